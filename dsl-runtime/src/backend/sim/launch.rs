@@ -1,0 +1,212 @@
+//! Schedules the blocks, warps and threads of one launch, and carries out what they do together.
+
+use super::memory::{Bytes, Heap};
+use super::program::{Code, Instruction, Program};
+use super::races::{Known, Order};
+use super::thread::{Machine, Outcome, Status, Thread, Watched, found};
+use crate::backend::Grid;
+use crate::error::Cause;
+use crate::ir::{Action, Param, Space, WARP_SIZE, WarpOp};
+use fastrand::Rng;
+
+/// Blocks that take turns at first. More join only while these wait, up to what a small card holds.
+const RESIDENT: usize = 3;
+const MOST_RESIDENT: usize = super::MULTIPROCESSORS * 8;
+
+/// It is a deadlock when loops with atomics make this many passes, in this many rounds, with no change.
+const IDLE_PASSES: usize = 200_000;
+const IDLE_ROUNDS: usize = 16;
+
+struct Block {
+    threads: Vec<Thread>,
+    shared: Watched,
+}
+
+struct Scheduler<'a> {
+    machine: Machine<'a>,
+    /// The registers that a thread starts with, and those of threads that have ended.
+    registers: Vec<u128>,
+    spare_registers: Vec<Vec<u128>>,
+    /// `None` runs everything in ascending order.
+    rng: Option<Rng>,
+}
+
+pub(super) fn run(program: &Program, grid: &Grid, values: &[u128], heap: &mut Heap, seed: u64) -> Outcome<()> {
+    let shared = program.memories.iter().filter(|memory| matches!(memory.space, Space::Shared { .. }));
+    let mut machine = Machine {
+        program,
+        grid,
+        allocations: Vec::new(),
+        globals: vec![(0, 0); program.memories.len()],
+        grains: Vec::new(),
+        shared_grain: shared.map(|memory| memory.grain).min().unwrap_or(1),
+        order: Order::new(),
+        progress: false,
+        idle_passes: 0,
+        idle_loop: 0,
+    };
+    let mut registers = program.registers.clone();
+    for &(param, register, ty) in &program.params {
+        match param {
+            Param::Scalar(_, value) => registers[register] = values[value] & ty.mask(),
+            Param::Buffer(memory, value) => {
+                // The launch borrows each allocation from the heap, once.
+                let (start, bytes) = heap.find(values[value] as u64);
+                let index = machine.allocations.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
+                    machine.allocations.push((start, Watched::new(std::mem::take(bytes))));
+                    machine.grains.push(program.memories[memory.0].grain);
+                    machine.allocations.len() - 1
+                });
+                machine.globals[memory.0] = (index, (values[value] as u64 - start) as usize);
+            }
+        }
+    }
+    let mut scheduler = Scheduler { machine, registers, spare_registers: Vec::new(), rng: (seed != 0).then(|| Rng::with_seed(seed)) };
+    let outcome = scheduler.run();
+    for (start, watched) in scheduler.machine.allocations {
+        *heap.find(start).1 = watched.bytes;
+    }
+    outcome
+}
+
+impl Scheduler<'_> {
+    /// `0..len`, in the order that the seed gives.
+    fn order(&mut self, len: usize) -> impl Iterator<Item = usize> + use<> {
+        let (start, reversed) = self.rng.as_mut().map_or((0, false), |rng| (rng.usize(..len.max(1)), rng.bool()));
+        (0..len).map(move |step| (start + if reversed { len - step } else { step }) % len)
+    }
+
+    fn run(&mut self) -> Outcome<()> {
+        let (grid, program) = (self.machine.grid, self.machine.program);
+        let (mut waiting, mut resident, mut room, mut idle_rounds) = (self.order(grid.block_count()), Vec::new(), RESIDENT, 0);
+        loop {
+            resident.extend(waiting.by_ref().take(room - resident.len()).map(|block| Block {
+                threads: (0..grid.threads_per_block()).map(|thread| Thread::new(block as u32, thread as u16)).collect(),
+                shared: Watched::new(Bytes::new(program.fixed_shared_bytes + grid.shared_bytes)),
+            }));
+            if resident.is_empty() {
+                return Ok(());
+            }
+            for block in self.order(resident.len()) {
+                self.step_block(&mut resident[block])?;
+            }
+            resident.retain(|block| block.threads.iter().any(|thread| thread.status != Status::Done));
+
+            idle_rounds += 1;
+            if std::mem::take(&mut self.machine.progress) {
+                (idle_rounds, self.machine.idle_passes) = (0, 0);
+            } else if room < MOST_RESIDENT {
+                room += 1;
+            } else if idle_rounds > IDLE_ROUNDS && self.machine.idle_passes > IDLE_PASSES {
+                return Err(found(&program.instructions[self.machine.idle_loop], Cause::Deadlock));
+            }
+        }
+    }
+
+    /// Runs each warp for a turn, and then the barrier if all have reached one.
+    fn step_block(&mut self, Block { threads, shared }: &mut Block) -> Outcome<()> {
+        for warp in self.order(threads.len().div_ceil(WARP_SIZE)) {
+            let end = threads.len().min((warp + 1) * WARP_SIZE);
+            self.step_warp(&mut threads[warp * WARP_SIZE..end], shared)?;
+        }
+        if let Some(barrier) = self.meeting(threads, "barrier", |action| matches!(action, Action::Barrier))? {
+            let time = self.synchronize(threads);
+            threads.iter_mut().for_each(|thread| thread.viewpoint.barrier = time);
+            self.machine.progress |= !barrier.may_spin;
+        }
+        Ok(())
+    }
+
+    fn step_warp(&mut self, lanes: &mut [Thread], shared: &mut Watched) -> Outcome<()> {
+        loop {
+            for lane in self.order(lanes.len()) {
+                self.step_thread(&mut lanes[lane], shared)?;
+            }
+            let Some(instruction) = self.meeting(lanes, "warp operation", |action| matches!(action, Action::Warp(_)))? else {
+                return Ok(());
+            };
+            self.warp_operation(instruction, lanes)?;
+            if instruction.may_spin {
+                return Ok(());
+            }
+        }
+    }
+
+    fn step_thread(&mut self, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
+        if thread.status != Status::Ready {
+            return Ok(());
+        }
+        if thread.registers.is_empty() {
+            thread.registers = self.spare_registers.pop().unwrap_or_default();
+            thread.registers.clone_from(&self.registers);
+        }
+        self.machine.run(thread, shared)?;
+        if thread.status == Status::Done {
+            self.spare_registers.push(std::mem::take(&mut thread.registers));
+        }
+        Ok(())
+    }
+}
+
+impl<'a> Scheduler<'a> {
+    /// If all `threads` wait at one instruction of the given kind, lets them go on and returns it.
+    /// It is a fault if some do and the others can no longer come.
+    fn meeting(&self, threads: &mut [Thread], operation: &'static str, is_kind: fn(&Action) -> bool) -> Outcome<Option<&'a Instruction>> {
+        let instructions = &self.machine.program.instructions;
+        let waits_here = |thread: &&Thread| {
+            thread.status == Status::Waiting && matches!(&instructions[thread.next].code, Code::Do(action) if is_kind(action))
+        };
+        let Some(place) = threads.iter().find(waits_here).map(|thread| thread.next) else { return Ok(None) };
+        if threads.iter().any(|thread| thread.status == Status::Ready) {
+            return Ok(None);
+        }
+        if let Some(absent) = threads.iter().find(|thread| thread.status == Status::Done || thread.next != place) {
+            let elsewhere = (absent.status == Status::Waiting).then(|| instructions[absent.next].at);
+            return Err(found(&instructions[place], Cause::Divergence { operation, thread: absent.id(), elsewhere }));
+        }
+        for thread in threads {
+            (thread.status, thread.next) = (Status::Ready, place + 1);
+        }
+        Ok(Some(&instructions[place]))
+    }
+
+    /// Lets `threads` share what each has acquired, and returns the time.
+    fn synchronize(&mut self, threads: &mut [Thread]) -> u32 {
+        let (mut all, mut last) = (Known::default(), Known::default());
+        for known in threads.iter().map(|thread| thread.viewpoint.known) {
+            if known != std::mem::replace(&mut last, known) {
+                all = self.machine.order.join(all, known);
+            }
+        }
+        threads.iter_mut().for_each(|thread| thread.viewpoint.known = all);
+        self.machine.order.tick()
+    }
+
+    fn warp_operation(&mut self, instruction: &Instruction, lanes: &mut [Thread]) -> Outcome<()> {
+        let Code::Do(Action::Warp(op)) = instruction.code else { unreachable!("the lanes met at a warp operation") };
+        if op == WarpOp::Sync {
+            let time = self.synchronize(lanes);
+            lanes.iter_mut().for_each(|lane| lane.viewpoint.warp_sync = time);
+            return Ok(());
+        }
+        let values: smallvec::SmallVec<[u128; WARP_SIZE]> = lanes.iter().map(|lane| lane.arg(instruction, 0)).collect();
+        let lanes_with = |wanted| values.iter().rev().fold(0, |mask, value| mask << 1 | u128::from(*value == wanted));
+        for (own, lane) in lanes.iter_mut().enumerate() {
+            let operand = lane.arg(instruction, instruction.args.len() - 1) as usize;
+            let source = match op {
+                WarpOp::Ballot | WarpOp::MatchAny => {
+                    lane.set(instruction, 0, lanes_with(if op == WarpOp::Ballot { 1 } else { values[own] }));
+                    continue;
+                }
+                WarpOp::ShuffleUp => own.checked_sub(operand).unwrap_or(own),
+                WarpOp::ShuffleDown => Some(own + operand).filter(|&source| source < WARP_SIZE).unwrap_or(own),
+                WarpOp::ShuffleXor => own ^ operand,
+                _ => operand,
+            };
+            // The last warp of a block may be short.
+            let absent = || found(instruction, Cause::OutOfBounds { index: source as i128, length: values.len() as u64 });
+            lane.set(instruction, 0, *values.get(source).ok_or_else(absent)?);
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,155 @@
+// The helpers of generated CUDA C. A kernel gets only the sections that it, or another of its sections,
+// names with the prefix `ww::`. A section may use only those above it. NVRTC's headers are slow to compile,
+// so none is included.
+
+//// f16
+struct f16 { u16 bits; };
+
+//// bf16
+struct bf16 { u16 bits; };
+
+//// from_f16
+__device__ inline float from_f16(ww::f16 x) {
+    float result;
+    asm("cvt.f32.f16 %0, %1;" : "=f"(result) : "h"(x.bits));
+    return result;
+}
+
+//// from_bf16
+__device__ inline float from_bf16(ww::bf16 x) { return __uint_as_float(u32(x.bits) << 16); }
+
+//// to_f16
+__device__ inline ww::f16 to_f16(float x) {
+    ww::f16 result;
+    asm("cvt.rn.f16.f32 %0, %1;" : "=h"(result.bits) : "f"(x));
+    return result;
+}
+
+//// to_bf16
+__device__ inline ww::bf16 to_bf16(float x) {
+    ww::bf16 result;
+#if __CUDA_ARCH__ >= 800
+    asm("cvt.rn.bf16.f32 %0, %1;" : "=h"(result.bits) : "f"(x));
+#else
+    const u32 bits = __float_as_uint(x);
+    result.bits = x != x ? 0x7fff : (bits + 0x7fff + (bits >> 16 & 1)) >> 16;
+#endif
+    return result;
+}
+
+//// round_to_odd
+// Narrows so that a second rounding, to 16 bits, gives the correctly rounded result.
+__device__ inline float round_to_odd(double x) {
+    const float truncated = __double2float_rz(x);
+    return __uint_as_float(__float_as_uint(truncated) | (truncated != x));
+}
+
+//// saturating_cast
+template <class Int, class Float> __device__ inline Int saturating_cast(Float x) {
+    constexpr int bits = sizeof(Int) * 8 - (Int(-1) < Int(0));
+    constexpr Int half = Int(1) << (bits - 1), most = half - 1 + half, least = ~most;
+    return x != x ? Int(0) : x <= Float(least) ? least : x * Float(0.5) >= Float(half) ? most : Int(x);
+}
+template <> __device__ inline i32 saturating_cast(float x) { return __float2int_rz(x); }
+template <> __device__ inline u32 saturating_cast(float x) { return __float2uint_rz(x); }
+
+//// Unsigned
+template <int Bytes> struct Unsigned { typedef u32 Type; };
+template <> struct Unsigned<8> { typedef u64 Type; };
+#ifdef __CUDACC_RTC_INT128__
+template <> struct Unsigned<16> { typedef unsigned __int128 Type; };
+#endif
+
+//// wrapping_add
+template <class T> __device__ inline T wrapping_add(T a, T b) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) + b); }
+
+//// wrapping_sub
+template <class T> __device__ inline T wrapping_sub(T a, T b) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) - b); }
+
+//// wrapping_mul
+template <class T> __device__ inline T wrapping_mul(T a, T b) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) * b); }
+
+//// wrapping_shl
+template <class T> __device__ inline T wrapping_shl(T a, u32 n) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) << n); }
+
+//// wrapping_neg
+template <class T> __device__ inline T wrapping_neg(T a) {
+    typename ww::Unsigned<sizeof(T)>::Type bits = a;
+    return T(0 - bits);
+}
+
+//// min
+template <class T> __device__ inline T min(T a, T b) { return b < a ? b : a; }
+
+//// max
+template <class T> __device__ inline T max(T a, T b) { return b < a ? a : b; }
+
+//// count_ones
+template <class T> __device__ inline u32 count_ones(T x) {
+    if constexpr (sizeof(T) == 16) return __popcll(u64(x)) + __popcll(u64(x >> 64));
+    else if constexpr (sizeof(T) == 8) return __popcll(x);
+    else return __popc(x);
+}
+
+//// leading_zeros
+template <class T> __device__ inline u32 leading_zeros(T x) {
+    if constexpr (sizeof(T) == 16) return x >> 64 ? __clzll(u64(x >> 64)) : 64 + __clzll(u64(x));
+    else if constexpr (sizeof(T) == 8) return __clzll(x);
+    else return __clz(x) - (32 - 8 * sizeof(T));
+}
+
+//// reverse_bits
+template <class T> __device__ inline T reverse_bits(T x) {
+    if constexpr (sizeof(T) == 16) return T(__brevll(u64(x))) << 64 | __brevll(u64(x >> 64));
+    else if constexpr (sizeof(T) == 8) return __brevll(x);
+    else return T(__brev(x) >> (32 - 8 * sizeof(T)));
+}
+
+//// Vector
+template <int Bytes> struct Word { typedef uint4 Type; };
+template <> struct Word<8> { typedef uint2 Type; };
+template <> struct Word<4> { typedef u32 Type; };
+template <> struct Word<2> { typedef u16 Type; };
+template <class T, int N> union Vector {
+    T at[N];
+    typename Word<sizeof(T) * N>::Type word;
+};
+
+//// load
+template <int N, class T> __device__ inline ww::Vector<T, N> load(const T* from) {
+    ww::Vector<T, N> vector;
+    vector.word = *reinterpret_cast<const decltype(vector.word)*>(from);
+    return vector;
+}
+
+//// store
+template <class T, class... Values> __device__ inline void store(T* to, Values... values) {
+    ww::Vector<T, sizeof...(Values)> vector{{values...}};
+    *reinterpret_cast<decltype(vector.word)*>(to) = vector.word;
+}
+
+//// launch_shared_bytes
+__device__ inline u32 launch_shared_bytes() {
+    u32 bytes;
+    asm("mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes));
+    return bytes;
+}
+
+//// Fault
+// One for each launch. `alarm` lies in host memory, so the host learns of faults without a copy.
+struct Fault { u32 check; u32* alarm; u64 words[14]; };
+
+//// report
+// The first thread to fail a check records it. A trap would destroy the context, so the caller returns.
+template <class... Words> __device__ __noinline__ void report(ww::Fault* fault, u32 check, Words... words) {
+    if (*(volatile u32*)&fault->check || atomicCAS(&fault->check, 0, check + 1)) return;
+    u64* word = fault->words;
+    ((*word++ = u64(words)), ...);
+    *(volatile u32*)fault->alarm = 1;
+}
+
+//// has_faulted
+// Ends a loop that may be waiting for a thread that has faulted. It looks rarely, since looking is slow.
+__device__ inline bool has_faulted(ww::Fault* fault, u32& passes) {
+    return ++passes % 1024 == 0 && *(volatile u32*)&fault->check;
+}

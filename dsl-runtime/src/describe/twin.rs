@@ -1,0 +1,257 @@
+//! What a twin is written with.
+//!
+//! A twin has its function's parameters, and returns its result type paired with a *describer*: a closure
+//! of size zero that yields the [`Callee`]. Twins never run. A caller's never-run body ties the describer's
+//! type to a [`Slot`], and since that type has one value, the slot is enough to call it.
+
+use super::callee::leading_references;
+use super::mirror::{self, Mirror};
+use super::{Binder, Callee, DeviceType, DeviceValue, Resolved};
+use crate::lang::Scalar;
+use std::marker::PhantomData;
+
+/// A hole whose type rustc infers.
+pub struct Slot<T: ?Sized>(PhantomData<fn() -> Box<T>>);
+
+impl<T: ?Sized> Clone for Slot<T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T: ?Sized> Copy for Slot<T> {}
+
+pub trait Describe: Fn() -> Callee + Copy {}
+
+impl<D: Fn() -> Callee + Copy> Describe for D {}
+
+/// `!`, which stable Rust allows only as a return type.
+pub type Never = <fn() -> ! as Returns>::Output;
+
+pub trait Returns {
+    type Output;
+}
+
+impl<R> Returns for fn() -> R {
+    type Output = R;
+}
+
+pub fn slot<T: ?Sized>() -> Slot<T> {
+    Slot(PhantomData)
+}
+
+/// The one value of a closure that captures nothing but slots.
+pub(crate) fn conjure<F: Copy>() -> F {
+    const { assert!(size_of::<F>() == 0, "this closure may not capture") };
+    // SAFETY: `F` has no bytes. Callers pass only the types of closures that the macros write.
+    unsafe { std::mem::zeroed() }
+}
+
+/// What the host gets for calling something that only a device can do.
+#[track_caller]
+pub fn device_only(what: &str) -> ! {
+    panic!("{what} exists only on the device: launch a kernel instead of calling this function on the host")
+}
+
+#[track_caller]
+pub fn position(name: &str) -> usize {
+    device_only(name)
+}
+
+// In the never-run body.
+
+pub fn any<T>() -> T {
+    unreachable!("twins are never run")
+}
+
+pub fn slot_of<T>(_: T) -> Slot<T> {
+    slot()
+}
+
+pub fn value_of<T>(_: Slot<T>) -> T {
+    any()
+}
+
+pub fn pin<T>(_: Slot<T>, value: T) -> T {
+    value
+}
+
+pub fn pin_ref<T: ?Sized>(_: Slot<T>, place: &T) -> &T {
+    place
+}
+
+/// `check` holds a pattern that compiles only if the value came from a constructor, not a function.
+pub fn constructed<T>(_: Slot<T>, value: T, _check: fn(T)) -> T {
+    value
+}
+
+pub fn call<R, D>(_: Slot<D>, twin: (R, D)) -> R {
+    twin.0
+}
+
+pub fn constant<T, F: Fn() -> T>(_: Slot<F>, _: F) -> T {
+    any()
+}
+
+pub fn same<T>(_: T, _: T) {}
+
+pub fn unwrap_or_return<T>(_: Option<T>) -> T {
+    any()
+}
+
+pub fn iterable<I: Iterable>(items: I) -> I {
+    items
+}
+
+pub fn printable<T: Printable + ?Sized>(value: &T) -> &T {
+    value
+}
+
+pub fn function<Args, F: Arity<Args>, D>(_: Slot<D>, function: F, _twin: impl Arity<Args, Output = (F::Output, D)>) -> F {
+    function
+}
+
+pub trait Arity<Args> {
+    type Output;
+}
+
+macro_rules! arities {
+    ($(($($arg:ident)*))*) => {$(
+        impl<R, F: Fn($($arg),*) -> R, $($arg),*> Arity<($($arg,)*)> for F {
+            type Output = R;
+        }
+    )*};
+}
+
+arities!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G));
+
+#[diagnostic::on_unimplemented(
+    message = "device code cannot loop over `{Self}`",
+    note = "loop over a range, an array, a slice or a `Sequence`, or use `while let`"
+)]
+pub trait Iterable {}
+
+#[diagnostic::on_unimplemented(
+    message = "device code cannot format `{Self}`",
+    note = "format scalars, and arrays and tuples of them; write text into the format string"
+)]
+pub trait Printable {}
+
+#[diagnostic::on_unimplemented(
+    message = "device code cannot dereference `{Self}`",
+    note = "only references can be dereferenced"
+)]
+pub trait Reference {}
+
+impl<T: ?Sized> Reference for &T {}
+impl<T: ?Sized> Reference for &mut T {}
+
+/// The types that literals directly under a cast to `Self` take.
+pub trait CastTarget {
+    type Int;
+    type Float;
+}
+
+/// Stands in for the twin of a function that has none, so that the error can say so.
+pub struct NoTwin<T = HostFunction>(T);
+
+pub struct HostFunction;
+
+#[diagnostic::on_unimplemented(
+    message = "device code can only call `#[device]` functions",
+    label = "this function is not `#[device]`",
+    note = "put `#[device]` on its definition, or call it on the host and pass the result to the kernel"
+)]
+pub trait DeviceFunction {}
+
+impl<T: DeviceFunction> NoTwin<T> {
+    pub fn on_device() {}
+}
+
+// After the body: each slot's meaning.
+
+pub fn scalar<T: Scalar>(_: Slot<T>) -> Resolved {
+    Resolved::Type(T::TYPE)
+}
+
+pub fn callee<D: Describe>(_: Slot<D>) -> Resolved {
+    Resolved::Callee(describe::<D>)
+}
+
+pub fn describe<D: Describe>() -> Callee {
+    conjure::<D>()()
+}
+
+pub fn value<T: DeviceValue, F: Fn() -> T + Copy>(_: Slot<F>) -> Resolved {
+    Resolved::Constant(|binder: &mut Binder| conjure::<F>()().bind(binder))
+}
+
+pub fn variants<T: DeviceType>(_: Slot<T>) -> Resolved {
+    Resolved::Variants(T::VARIANTS)
+}
+
+pub fn array_len<T, const N: usize>(_: Slot<[T; N]>) -> Resolved {
+    Resolved::Count(N)
+}
+
+pub fn references<T: ?Sized>(_: Slot<T>) -> Resolved {
+    Resolved::Count(leading_references(std::any::type_name::<T>()))
+}
+
+pub fn dereferenced<T: Reference>(slot: Slot<T>) -> Resolved {
+    references(slot)
+}
+
+pub fn operator<Trait, L: Mirror<Trait, R> + ?Sized, R: ?Sized>(_: Trait, _: Slot<L>, _: Slot<R>) -> Resolved {
+    Resolved::Callee(L::callee)
+}
+
+/// Asks whether two slots' types have some property, where the answer may be no.
+/// `(&Probe(..)).method()` finds the impl for `Probe` if its bounds hold, and else the one for `&Probe`.
+pub struct Probe<L: ?Sized, R: ?Sized>(pub Slot<L>, pub Slot<R>);
+
+/// The types whose `a op= b` evaluates `b` first. A type parameter is never one, whatever it stands for.
+pub trait BuiltIn {}
+
+pub trait HasBuiltInAssign {
+    fn built_in_assign(&self) -> Resolved {
+        Resolved::Flag(true)
+    }
+}
+
+pub trait HasIndexMut {
+    fn mutable_index(&self) -> Resolved;
+}
+
+pub trait HasNeither {
+    fn built_in_assign(&self) -> Resolved {
+        Resolved::Flag(false)
+    }
+
+    fn mutable_index(&self) -> Resolved {
+        Resolved::Flag(false)
+    }
+}
+
+impl<L: BuiltIn, R: BuiltIn> HasBuiltInAssign for Probe<L, R> {}
+
+impl<L: Mirror<mirror::IndexMut, R> + ?Sized, R> HasIndexMut for Probe<L, R> {
+    fn mutable_index(&self) -> Resolved {
+        Resolved::Callee(L::callee)
+    }
+}
+
+impl<L: ?Sized, R: ?Sized> HasNeither for &Probe<L, R> {}
+
+/// `#[device]` implements these for its type, which conflicts with the blanket impls if it has the std trait.
+pub trait DeviceTypesCannotImplementDrop {}
+pub trait DeviceTypesCannotImplementDeref {}
+
+#[allow(drop_bounds, reason = "a hand-written `Drop` is exactly what this detects")]
+impl<T: Drop> DeviceTypesCannotImplementDrop for T {}
+impl<T: std::ops::Deref> DeviceTypesCannotImplementDeref for T {}
+
+/// The callee of the twin that `call` would call.
+pub(crate) fn callee_of<R, D: Describe>(_call: impl FnOnce() -> (R, D)) -> Callee {
+    describe::<D>()
+}

@@ -1,0 +1,117 @@
+//! How host values become a kernel's reference parameters.
+
+use super::{Storage, StorageMut, TensorBase};
+use crate::describe::{Binder, BufferArgument, DeviceValue, Stored};
+use crate::error::Error;
+use crate::lang::{Atomic, AtomicValue, LinearView, StrideMap, Tensor};
+
+/// A launch argument for a kernel parameter of type `&K`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a `&{K}` parameter",
+    note = "pass a tensor or view of the same element type by `&`, or by `&mut` if the kernel takes atomics"
+)]
+pub trait Input<K: ?Sized> {
+    /// Describes the `K` to `binder`.
+    fn pass(&self, binder: &mut Binder);
+}
+
+/// A launch argument for a kernel parameter of type `&mut K`.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a `&mut {K}` parameter",
+    note = "pass a tensor or mutable view of the same element type by `&mut`, for a slice, a `Tensor` or a `LinearView`"
+)]
+pub trait Output<K: ?Sized> {
+    /// Describes the `K` to `binder`.
+    fn pass(&self, binder: &mut Binder);
+}
+
+/// Binds a `&K` parameter.
+pub fn bind_input<K: ?Sized>(argument: &impl Input<K>, binder: &mut Binder) {
+    binder.reference(false);
+    argument.pass(binder);
+}
+
+/// Binds a `&mut K` parameter.
+pub fn bind_output<K: ?Sized>(argument: &impl Output<K>, binder: &mut Binder) {
+    binder.reference(true);
+    argument.pass(binder);
+}
+
+impl<T: DeviceValue> Input<T> for &T {
+    fn pass(&self, binder: &mut Binder) {
+        T::bind(self, binder);
+    }
+}
+
+macro_rules! tensor_arguments {
+    ($($plain:ty, $atomic:ty => $bind:ident;)*) => {$(
+        impl<T, S: Storage<Element = T>> Input<$plain> for &TensorBase<S> {
+            fn pass(&self, binder: &mut Binder) {
+                self.$bind(binder, false);
+            }
+        }
+
+        impl<T, S: StorageMut<Element = T>> Output<$plain> for &mut TensorBase<S> {
+            fn pass(&self, binder: &mut Binder) {
+                self.$bind(binder, true);
+            }
+        }
+
+        impl<T: AtomicValue, S: StorageMut<Element = T>> Input<$atomic> for &mut TensorBase<S> {
+            fn pass(&self, binder: &mut Binder) {
+                self.$bind(binder, true);
+            }
+        }
+    )*};
+}
+
+tensor_arguments! {
+    [T], [Atomic<T>] => bind_slice;
+    Tensor<T>, Tensor<Atomic<T>> => bind_tensor;
+    LinearView<T>, LinearView<Atomic<T>> => bind_linear_view;
+}
+
+impl<S: Storage> TensorBase<S> {
+    /// Binds the memory that the view spans, and returns where its first element lies in that.
+    fn bind_span(&self, binder: &mut Binder, writable: bool) -> usize {
+        if writable && self.layout.may_overlap() {
+            let (shape, strides) = (self.shape(), self.strides());
+            binder.refuse(Error::Launch(format!("a view of shape {shape:?} and strides {strides:?} overlaps itself, so it cannot be written")));
+        }
+        let (buffer, span) = (self.storage.buffer(), self.layout.span());
+        let argument =
+            BufferArgument { context: buffer.device.id(), base: buffer.address, value: 0, writable, whole: self.len() == buffer.len };
+        binder.buffer(argument, S::Element::LAYOUT, self.address_of(span.start), span.len());
+        if self.is_empty() { 0 } else { self.layout.offset() - span.start }
+    }
+
+    fn bind_slice(&self, binder: &mut Binder, writable: bool) {
+        if !self.is_contiguous() {
+            let (shape, strides) = (self.shape(), self.strides());
+            binder.refuse(Error::Launch(format!(
+                "a view of shape {shape:?} and strides {strides:?} is not contiguous, so it is no slice; take it as a `LinearView`"
+            )));
+        }
+        self.bind_span(binder, writable);
+    }
+
+    /// The fields that `Tensor` and `LinearView` start with.
+    fn bind_view(&self, binder: &mut Binder, writable: bool) {
+        let origin = self.bind_span(binder, writable);
+        if origin == 0 { binder.comptime(|binder| origin.bind(binder)) } else { origin.bind(binder) }
+        self.len().bind(binder);
+    }
+
+    fn bind_tensor(&self, binder: &mut Binder, writable: bool) {
+        binder.record::<Tensor<S::Element>>();
+        self.bind_view(binder, writable);
+        <[usize]>::bind(self.shape(), binder);
+        <[isize]>::bind(self.strides(), binder);
+    }
+
+    fn bind_linear_view(&self, binder: &mut Binder, writable: bool) {
+        binder.record::<LinearView<S::Element>>();
+        self.bind_view(binder, writable);
+        StrideMap::new(self.shape(), self.strides()).bind(binder);
+    }
+}

@@ -1,0 +1,94 @@
+//! Dead-code removal. Lowering emits every store and lets this pass drop those that nothing reads.
+
+use super::{Action, Kernel, Param, Space, Stmt, walk};
+
+struct Live {
+    vars: Vec<bool>,
+    memories: Vec<bool>,
+    grew: bool,
+}
+
+impl Live {
+    fn needs(&self, stmt: &Stmt) -> bool {
+        match &stmt.action {
+            Action::Store(memory) => self.memories[memory.0],
+            Action::If(..) | Action::Block(..) => stmt.action.bodies().flatten().any(|inner| self.needs(inner)),
+            action if action.is_pure() => stmt.results.iter().any(|var| self.vars[var.0]),
+            _ => true,
+        }
+    }
+
+    /// Goes backwards, so that straight-line code settles in one pass.
+    fn mark(&mut self, body: &[Stmt]) {
+        for stmt in body.iter().rev() {
+            stmt.action.bodies().for_each(|inner| self.mark(inner));
+            if self.needs(stmt) {
+                for var in stmt.vars_read() {
+                    self.grew |= !std::mem::replace(&mut self.vars[var.0], true);
+                }
+                if let Some(memory) = stmt.action.memory() {
+                    self.grew |= !std::mem::replace(&mut self.memories[memory.0], true);
+                }
+            }
+        }
+    }
+
+    fn sweep(&self, body: &mut Vec<Stmt>, can_fault: bool) {
+        body.retain(|stmt| self.needs(stmt) && (can_fault || !matches!(stmt.action, Action::WatchFaults)));
+        for stmt in body {
+            stmt.action.bodies_mut().for_each(|inner| self.sweep(inner, can_fault));
+        }
+    }
+}
+
+pub(super) fn remove_dead_code(kernel: &mut Kernel) {
+    let memories = kernel.memories.iter().map(|memory| !matches!(memory.space, Space::Local { .. })).collect();
+    let mut live = Live { vars: vec![false; kernel.vars.len()], memories, grew: true };
+    while std::mem::take(&mut live.grew) {
+        live.mark(&kernel.body);
+    }
+    let can_fault = kernel.can_fault();
+    live.sweep(&mut kernel.body, can_fault);
+}
+
+/// Drops unread parameters, and packs the shared arrays that are left.
+pub(super) fn remove_unused_declarations(kernel: &mut Kernel) {
+    let (reads, used) = (kernel.use_counts(), kernel.memories_in_use());
+    kernel.params.retain(|param| match *param {
+        Param::Scalar(var, _) => reads[var.0] > 0,
+        Param::Buffer(memory, _) => used[memory.0],
+    });
+
+    let mut end = 0;
+    for (memory, used) in kernel.memories.iter_mut().zip(used) {
+        if let Space::Shared { offset, bytes: Some(bytes) } = &mut memory.space {
+            // Every array starts where a 16-byte vector may.
+            (*offset, *bytes) = (end, if used { bytes.next_multiple_of(16) } else { 0 });
+            end += *bytes;
+        }
+    }
+    for memory in &mut kernel.memories {
+        if let Space::Shared { offset, bytes: None } = &mut memory.space {
+            *offset = end;
+        }
+    }
+
+    let mut checks = Vec::new();
+    walk(&kernel.body, &mut |stmt| {
+        if let Action::Check(check) = stmt.action {
+            checks.push(kernel.checks[check].clone());
+        }
+    });
+    kernel.checks = checks;
+    renumber_checks(&mut kernel.body, &mut 0);
+}
+
+fn renumber_checks(body: &mut [Stmt], next: &mut usize) {
+    for stmt in body {
+        if let Action::Check(check) = &mut stmt.action {
+            *check = *next;
+            *next += 1;
+        }
+        stmt.action.bodies_mut().for_each(|inner| renumber_checks(inner, next));
+    }
+}

@@ -1,0 +1,133 @@
+//! Arrays and slices.
+
+use crate::describe::mirror::{self, Mirror};
+use crate::describe::{Callee, Intrinsic, IterKind};
+use crate::device;
+use crate::lang::Sequence;
+use std::slice::{ChunksExact, ChunksExactMut, Iter, IterMut, Windows};
+
+macro_rules! indexing {
+    ($($marker:ident)*) => {$(
+        indexing!(@impl $marker [T] [T], Callee::intrinsic(Intrinsic::Index));
+        indexing!(@impl $marker [T, const N: usize] [T; N], Callee::intrinsic(Intrinsic::Index));
+        indexing!(@impl $marker [T] Sequence<T>, Callee::intrinsic(Intrinsic::Index));
+        indexing!(@impl $marker [T: Mirror<mirror::$marker, I> + ?Sized] &T, T::callee());
+        indexing!(@impl $marker [T: Mirror<mirror::$marker, I> + ?Sized] &mut T, T::callee());
+    )*};
+    (@impl $marker:ident [$($generics:tt)*] $ty:ty, $callee:expr) => {
+        impl<I, $($generics)*> Mirror<mirror::$marker, I> for $ty {
+            fn callee() -> Callee {
+                $callee
+            }
+        }
+    };
+}
+
+indexing!(Index IndexMut);
+
+#[device(mirror = SliceMethods)]
+impl<T> [T] {
+    #[intrinsic(Intrinsic::Len)]
+    fn len(&self) -> usize {}
+
+    #[intrinsic(Intrinsic::IndexUnchecked)]
+    unsafe fn get_unchecked(&self, index: usize) -> &T {}
+
+    #[intrinsic(Intrinsic::IndexUnchecked)]
+    unsafe fn get_unchecked_mut(&mut self, index: usize) -> &mut T {}
+
+    #[intrinsic(Intrinsic::Iter(IterKind::Elements))]
+    fn iter(&self) -> Iter<'_, T> {}
+
+    #[intrinsic(Intrinsic::Iter(IterKind::Elements))]
+    fn iter_mut(&mut self) -> IterMut<'_, T> {}
+
+    #[intrinsic(Intrinsic::Iter(IterKind::Chunks))]
+    fn chunks_exact(&self, len: usize) -> ChunksExact<'_, T> {}
+
+    #[intrinsic(Intrinsic::Iter(IterKind::Chunks))]
+    fn chunks_exact_mut(&mut self, len: usize) -> ChunksExactMut<'_, T> {}
+
+    #[intrinsic(Intrinsic::Iter(IterKind::Windows))]
+    fn windows(&self, len: usize) -> Windows<'_, T> {}
+
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    fn get(&self, index: usize) -> Option<&T> {
+        if index < self.len() { Some(&self[index]) } else { None }
+    }
+
+    fn get_mut(&mut self, index: usize) -> Option<&mut T> {
+        if index < self.len() { Some(&mut self[index]) } else { None }
+    }
+
+    fn first(&self) -> Option<&T> {
+        self.get(0)
+    }
+
+    fn last(&self) -> Option<&T> {
+        self.get(self.len() - 1)
+    }
+
+    fn split_at(&self, middle: usize) -> (&[T], &[T]) {
+        (&self[..middle], &self[middle..])
+    }
+
+    fn split_at_mut(&mut self, middle: usize) -> (&mut [T], &mut [T]) {
+        (&mut self[..middle], &mut self[middle..])
+    }
+
+    fn contains(&self, value: &T) -> bool
+    where
+        T: PartialEq,
+    {
+        self.iter().any(|element| *element == *value)
+    }
+
+    fn swap(&mut self, a: usize, b: usize) {
+        std::mem::swap(&mut self[a], &mut self[b]);
+    }
+
+    fn reverse(&mut self) {
+        for i in 0..self.len() / 2 {
+            self.swap(i, self.len() - 1 - i);
+        }
+    }
+
+    fn fill(&mut self, value: T)
+    where
+        T: Copy,
+    {
+        for element in self {
+            *element = value;
+        }
+    }
+
+    fn copy_from_slice(&mut self, source: &[T])
+    where
+        T: Copy,
+    {
+        let (from, to) = (source.len(), self.len());
+        assert!(from == to, "source slice length ({from}) does not match destination slice length ({to})");
+        for (element, value) in self.iter_mut().zip(source) {
+            *element = *value;
+        }
+    }
+}
+
+#[device(mirror = ArrayMethods)]
+impl<T, const N: usize> [T; N] {
+    fn as_slice(&self) -> &[T] {
+        self
+    }
+
+    fn as_mut_slice(&mut self) -> &mut [T] {
+        self
+    }
+
+    fn map<U>(self, mut change: impl FnMut(T) -> U) -> [U; N] {
+        std::array::from_fn(|i| change(self[i]))
+    }
+}

@@ -1,0 +1,99 @@
+//! `Clone`, `Default`, `From` and `Into`: their methods, and their impls for std's compound types.
+
+use crate::describe::mirror::{self, Mirror};
+use crate::describe::twin::{Describe, any, slot};
+use crate::device;
+use crate::lang::Sequence;
+use std::marker::PhantomData;
+
+// Each trait applies wherever std's does, so that a twin's call picks the same receiver as the original.
+
+pub trait CloneMethod: Clone {
+    fn clone_on_device(&self) -> (Self, impl Describe)
+    where
+        Self: Mirror<mirror::Clone>,
+    {
+        (any(), || Self::callee().with_receiver(slot::<&Self>()))
+    }
+}
+
+pub trait DefaultMethod: Default {
+    fn default_on_device() -> (Self, impl Describe)
+    where
+        Self: Mirror<mirror::Default>,
+    {
+        (any(), Self::callee)
+    }
+}
+
+pub trait FromMethod<T>: From<T> + Mirror<mirror::From, T> {
+    fn from_on_device(_: T) -> (Self, impl Describe) {
+        (any(), Self::callee)
+    }
+}
+
+pub trait IntoMethod<T>: Sized {
+    fn into_on_device(self) -> (T, impl Describe);
+}
+
+impl<T: Clone> CloneMethod for T {}
+impl<T: Default> DefaultMethod for T {}
+impl<T, U: From<T> + Mirror<mirror::From, T>> FromMethod<T> for U {}
+
+impl<T, U: From<T> + Mirror<mirror::From, T>> IntoMethod<U> for T {
+    fn into_on_device(self) -> (U, impl Describe) {
+        (any(), || U::callee().with_receiver(slot::<Self>()))
+    }
+}
+
+#[device(mirror)]
+#[derive(Clone, Default, PartialEq, PartialOrd, Ord)]
+struct PhantomData<T>;
+
+#[device(mirror)]
+impl<T: ?Sized> Clone for &T {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+#[device(mirror)]
+impl<T: Clone, const N: usize> Clone for [T; N] {
+    fn clone(&self) -> Self {
+        std::array::from_fn(|i| self[i].clone())
+    }
+}
+
+#[device(mirror)]
+impl<T: Clone> Clone for Sequence<T> {
+    fn clone(&self) -> Self {
+        Self::from_fn(self.len(), |i| self[i].clone())
+    }
+}
+
+#[device(mirror)]
+impl<T: Default, const N: usize> Default for [T; N] {
+    fn default() -> Self {
+        std::array::from_fn(|_| T::default())
+    }
+}
+
+macro_rules! tuples {
+    ($(($($name:ident $index:tt),*))*) => {$(
+        #[device(mirror)]
+        impl<$($name: Clone),*> Clone for ($($name,)*) {
+            fn clone(&self) -> Self {
+                ($(self.$index.clone(),)*)
+            }
+        }
+
+        #[device(mirror)]
+        impl<$($name: Default),*> Default for ($($name,)*) {
+            fn default() -> Self {
+                ($($name::default(),)*)
+            }
+        }
+    )*};
+}
+
+super::for_tuples!(tuples);

@@ -1,0 +1,203 @@
+//! Emits statements, folding constants and reusing what is already computed.
+//!
+//! NVRTC is the optimiser. What is folded here decides which code exists at all, as with `#[comptime]`
+//! values, or keeps repeated checks out of the printed code.
+
+use super::Lowerer;
+use crate::ir::{self, Action, Math, Op, Operand, Operands, Role, ScalarType, Stmt, Var, VarId};
+use rustc_hash::FxHashMap;
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Key {
+    Result(Op, ScalarType, Operands),
+    /// A condition whose outcome is known on this path.
+    Condition(VarId),
+}
+
+/// What holds at the current point, with a log to forget what held only inside a block.
+#[derive(Default)]
+pub(super) struct Knowledge {
+    known: FxHashMap<Key, Operand>,
+    log: Vec<Key>,
+    /// The largest value of some unsigned temporaries.
+    maxima: FxHashMap<VarId, u128>,
+}
+
+impl Knowledge {
+    pub fn mark(&self) -> usize {
+        self.log.len()
+    }
+
+    pub fn forget_since(&mut self, mark: usize) {
+        for key in self.log.drain(mark..) {
+            self.known.remove(&key);
+        }
+    }
+
+    fn learn(&mut self, key: Key, value: Operand) {
+        if self.known.insert(key.clone(), value).is_none() {
+            self.log.push(key);
+        }
+    }
+
+    pub fn assume(&mut self, condition: Operand, outcome: bool) {
+        if let Operand::Var(var) = condition {
+            self.learn(Key::Condition(var), Operand::bool(outcome));
+        }
+    }
+
+    /// `operand`, or its outcome if it is a condition that this path has tested.
+    pub fn decided(&self, operand: Operand) -> Operand {
+        operand.var().and_then(|var| self.known.get(&Key::Condition(var)).copied()).unwrap_or(operand)
+    }
+
+    pub fn limit(&mut self, operand: Operand, most: u128) {
+        self.maxima.extend(operand.var().map(|var| (var, most)));
+    }
+}
+
+impl Lowerer {
+    pub(super) fn type_of(&self, operand: Operand) -> ScalarType {
+        self.kernel.type_of(operand)
+    }
+
+    pub(super) fn new_var(&mut self, ty: ScalarType, name: Option<String>, role: Role) -> VarId {
+        self.kernel.vars.push(Var { ty, name, role });
+        VarId(self.kernel.vars.len() - 1)
+    }
+
+    pub(super) fn emit(&mut self, action: Action, args: &[Operand], results: &[VarId]) {
+        self.block.push(Stmt::new(self.at, action, args, results));
+    }
+
+    /// Emits a statement with one result.
+    pub(super) fn define(&mut self, action: Action, args: &[Operand], ty: ScalarType) -> Operand {
+        let var = self.new_var(ty, None, Role::Temporary);
+        self.emit(action, args, &[var]);
+        Operand::Var(var)
+    }
+
+    pub(super) fn compute(&mut self, op: Op, args: &[Operand]) -> Operand {
+        let from = self.type_of(args[0]);
+        if from.is_narrow_float() && op != Op::Copy {
+            let wide: Operands = args.iter().map(|arg| self.cast(*arg, ScalarType::F32)).collect();
+            let result = self.compute(op, &wide);
+            return if op.is_comparison() { result } else { self.cast(result, from) };
+        }
+        let to = match op {
+            Op::CountOnes | Op::LeadingZeros => ScalarType::U32,
+            Op::Select => self.type_of(args[1]),
+            _ if op.is_comparison() => ScalarType::Bool,
+            _ => from,
+        };
+        self.compute_as(op, args, to)
+    }
+
+    pub(super) fn cast(&mut self, value: Operand, to: ScalarType) -> Operand {
+        match (self.type_of(value), ir::cast_step(self.type_of(value), to)) {
+            (from, _) if from == to => value,
+            (_, Some(step)) => {
+                let value = self.cast(value, step);
+                self.cast(value, to)
+            }
+            (_, None) => self.compute_as(Op::Cast, &[value], to),
+        }
+    }
+
+    pub(super) fn bitcast(&mut self, value: Operand, to: ScalarType) -> Operand {
+        match self.type_of(value).is_float() || to.is_float() {
+            true => self.compute_as(Op::Bitcast, &[value], to),
+            false => self.cast(value, to),
+        }
+    }
+
+    /// `op` with a constant of the same type on the right.
+    pub(super) fn compute_with(&mut self, op: Op, left: Operand, right: u128) -> Operand {
+        let ty = if matches!(op, Op::Shl | Op::Shr) { ScalarType::U32 } else { self.type_of(left) };
+        self.compute(op, &[left, Operand::new(ty, right)])
+    }
+
+    fn compute_as(&mut self, op: Op, args: &[Operand], to: ScalarType) -> Operand {
+        let from = self.type_of(args[0]);
+        if args.iter().all(|arg| arg.bits().is_some()) && is_exact(op) {
+            let bits = std::array::from_fn(|i| args.get(i).and_then(|arg| arg.bits()).unwrap_or(0));
+            return Operand::new(to, ir::evaluate(op, from, to, bits));
+        }
+        if let Some(simpler) = self.simplify(op, args, from) {
+            return simpler;
+        }
+        let key = Key::Result(op, to, args.into());
+        if let Some(&known) = self.knowledge.known.get(&key) {
+            return known;
+        }
+        let result = self.define(Action::Compute(op), args, to);
+        self.knowledge.learn(key, result);
+        if let Some(most) = self.maximum_of(op, args).filter(|&most| is_unsigned(to) && most < to.mask()) {
+            self.knowledge.limit(result, most);
+        }
+        result
+    }
+
+    fn simplify(&mut self, op: Op, args: &[Operand], ty: ScalarType) -> Option<Operand> {
+        match (op, args) {
+            (Op::Copy, &[value]) => Some(value),
+            (Op::Select, &[condition, a, b]) => match (self.knowledge.decided(condition).bits(), a, b) {
+                (Some(chosen), ..) => Some(if chosen == 1 { a } else { b }),
+                _ if a == b => Some(a),
+                _ if b == Operand::bool(false) => Some(self.compute(Op::And, &[condition, a])),
+                _ if a == Operand::bool(true) => Some(self.compute(Op::Or, &[condition, b])),
+                _ => None,
+            },
+            (_, &[a, b]) if !ty.is_float() => match (op, a.bits(), b.bits()) {
+                (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Shr, _, Some(0)) => Some(a),
+                (Op::Add | Op::Or | Op::Xor, Some(0), _) | (Op::Mul, Some(1), _) => Some(b),
+                (Op::Mul | Op::Div, _, Some(1)) => Some(a),
+                (Op::Mul | Op::And, Some(0), _) | (Op::Mul | Op::And, _, Some(0)) | (Op::Rem, _, Some(1)) => {
+                    Some(Operand::new(ty, 0))
+                }
+                (Op::And, Some(all), _) if all == ty.mask() => Some(b),
+                (Op::And, _, Some(all)) if all == ty.mask() => Some(a),
+                (Op::Lt | Op::Ge, _, Some(0)) if is_unsigned(ty) => Some(Operand::bool(op == Op::Ge)),
+                (Op::Lt | Op::Ge, _, Some(end)) if self.maximum(a)? < end => Some(Operand::bool(op == Op::Lt)),
+                (Op::Le | Op::Gt, _, Some(last)) if self.maximum(a)? <= last => Some(Operand::bool(op == Op::Le)),
+                (Op::Rem, _, Some(end)) if self.maximum(a)? < end => Some(a),
+                _ => None,
+            },
+            _ => None,
+        }
+    }
+
+    pub(super) fn maximum(&self, operand: Operand) -> Option<u128> {
+        let ty = self.type_of(operand);
+        let known = operand.bits().or_else(|| self.knowledge.maxima.get(&operand.var()?).copied());
+        is_unsigned(ty).then(|| known.unwrap_or(ty.mask()))
+    }
+
+    fn maximum_of(&self, op: Op, args: &[Operand]) -> Option<u128> {
+        let (a, b) = (self.maximum(args[0])?, args.get(1).copied());
+        match op {
+            Op::Cast => Some(a),
+            Op::Add => a.checked_add(self.maximum(b?)?),
+            Op::Mul => a.checked_mul(self.maximum(b?)?),
+            Op::And | Op::Min => Some(a.min(self.maximum(b?)?)),
+            Op::Div => a.checked_div(b?.bits()?),
+            Op::Rem => b?.bits()?.checked_sub(1),
+            Op::Shr => Some(a >> b?.bits()?),
+            _ => None,
+        }
+    }
+}
+
+fn is_unsigned(ty: ScalarType) -> bool {
+    !ty.is_signed() && !ty.is_float()
+}
+
+/// Whether the host computes the device's bits. Folding anything else would make a result depend on
+/// whether its input was a constant.
+fn is_exact(op: Op) -> bool {
+    use Math::*;
+    match op {
+        Op::Math(function) => matches!(function, Abs | CopySign | Floor | Ceil | Round | RoundTiesEven | Trunc | MulAdd | Sqrt),
+        _ => true,
+    }
+}

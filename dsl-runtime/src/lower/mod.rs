@@ -1,0 +1,148 @@
+//! Turns a kernel's tree, with the signature of a launch, into IR.
+//!
+//! Lowering runs the function on *symbolic* values: an aggregate is a tree whose leaves are constants or IR
+//! variables, and a reference names the place that it points to. So it needs no types beyond the slots,
+//! inlines every call and closure, and folds whatever is known, `#[comptime]` values among it.
+//!
+//! [`builder`] emits and folds statements; [`control`] joins paths; [`storage`], [`memory`] and [`place`]
+//! hold values; the other modules each lower one kind of syntax.
+
+mod arguments;
+mod builder;
+mod call;
+mod control;
+mod expr;
+mod hardware;
+mod intrinsic;
+mod iterate;
+mod memory;
+mod operator;
+mod pattern;
+mod place;
+mod position;
+mod report;
+mod storage;
+mod value;
+
+pub(crate) use report::PRINT_WORDS;
+
+use crate::describe::tree::Position;
+use crate::describe::{Describer, Token};
+use crate::error::{Error, Location, Result};
+use crate::ir::{Kernel, MemoryId, Operand, ScalarType, Stmt};
+use rustc_hash::FxHashMap;
+
+/// The options of `#[kernel]`.
+#[allow(missing_docs)]
+pub struct KernelOptions {
+    pub name: &'static str,
+    pub fast_math: bool,
+    pub dynamic_addresses: bool,
+    pub max_threads: u32,
+    pub min_blocks: Option<u32>,
+}
+
+/// What selects a compiled kernel, beside the arguments' signature.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Instance {
+    pub describer: Describer,
+    pub block: [u32; 3],
+    /// Along which axes the grid has more than one block. The first always counts as such.
+    pub grid_axes: [bool; 3],
+    pub narrow_addresses: bool,
+    pub checked: bool,
+}
+
+/// Why a piece of code yields no value.
+enum Stop {
+    /// Control has left: the rest of the block is unreachable.
+    Diverged,
+    Error(Error),
+}
+
+type Flow<T = value::Value> = std::result::Result<T, Stop>;
+
+struct Lowerer {
+    instance: Instance,
+    kernel: Kernel,
+    at: Location,
+    /// The statements of the innermost open block.
+    block: Vec<Stmt>,
+    /// Statements for the top of the kernel.
+    prologue: Vec<Stmt>,
+    knowledge: builder::Knowledge,
+    frames: Vec<control::Frame>,
+    calls: Vec<call::Activation>,
+    /// Orders the creation of frames and variables, and reads of the latter.
+    clock: u64,
+    positions: FxHashMap<Position, Operand>,
+    /// The things that references in variables point to. A reference's tag is an index into this.
+    targets: Vec<value::Target>,
+    /// The launch values that the parameters have taken.
+    values_bound: usize,
+    print_buffer: Option<MemoryId>,
+}
+
+/// Lowering recurses as deep as the user's calls and expressions nest, which a caller's stack may not allow.
+const STACK_BYTES: usize = 256 << 20;
+
+pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[Token]) -> Result<Kernel> {
+    let run = || {
+        let KernelOptions { name, fast_math, min_blocks, .. } = *options;
+        let mut lowerer = Lowerer {
+            instance,
+            kernel: Kernel { name, fast_math, min_blocks, block: instance.block, ..Kernel::default() },
+            at: Location::default(),
+            block: Vec::new(),
+            prologue: Vec::new(),
+            knowledge: builder::Knowledge::default(),
+            frames: Vec::new(),
+            calls: Vec::new(),
+            clock: 0,
+            positions: FxHashMap::default(),
+            targets: Vec::new(),
+            values_bound: 0,
+            print_buffer: None,
+        };
+        if let Err(Stop::Error(error)) = lowerer.entry(signature) {
+            return Err(error);
+        }
+        let Lowerer { mut kernel, prologue, block, .. } = lowerer;
+        kernel.body = [prologue, block].concat();
+        kernel.finish();
+        Ok(kernel)
+    };
+    std::thread::scope(|scope| {
+        let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
+        let thread = thread.map_err(|error| Error::Compile(format!("cannot start a thread to compile on: {error}")))?;
+        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}
+
+impl Lowerer {
+    fn error(&self, message: impl std::fmt::Display) -> Stop {
+        Stop::Error(Error::Compile(format!("cannot compile kernel `{}`: {}: {message}", self.kernel.name, self.at)))
+    }
+
+    /// `ty`, with `usize` and `isize` at this kernel's width.
+    fn resolve(&self, ty: ScalarType) -> ScalarType {
+        match (ty, self.instance.narrow_addresses) {
+            (ScalarType::Usize, true) => ScalarType::U32,
+            (ScalarType::Isize, true) => ScalarType::I32,
+            _ => ty.in_memory(),
+        }
+    }
+
+    fn usize(&self) -> ScalarType {
+        self.resolve(ScalarType::Usize)
+    }
+
+    fn size(&self, value: usize) -> Operand {
+        Operand::new(self.usize(), value as u128)
+    }
+
+    fn tick(&mut self) -> u64 {
+        self.clock += 1;
+        self.clock
+    }
+}

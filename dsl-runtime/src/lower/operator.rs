@@ -1,0 +1,129 @@
+//! Operators: built in on scalars, and calls on anything else.
+
+use super::place::Member;
+use super::value::{Form, Place, Value};
+use super::{Flow, Lowerer};
+use crate::describe::tree::{Expr, SlotId};
+use crate::describe::{RANGE_INCLUSIVE, Resolved, Variant};
+use crate::ir::{CheckKind, Op, Operand, ScalarType};
+
+impl Lowerer {
+    /// An operator on scalars or references to them, with Rust's checks and masks.
+    pub(super) fn operator(&mut self, op: Op, args: &[Value]) -> Flow {
+        let mut args = args.iter().map(|arg| self.scalar(arg)).collect::<Flow<Vec<_>>>()?;
+        let ty = self.type_of(args[0]);
+        match op {
+            Op::Shl | Op::Shr => {
+                let amount = self.cast(args[1], ScalarType::U32);
+                args[1] = self.compute_with(Op::And, amount, (ty.bits() - 1).into());
+            }
+            Op::Div | Op::Rem if !ty.is_float() => {
+                let nonzero = self.compute_with(Op::Ne, args[1], 0);
+                self.check(CheckKind::Divisor, nonzero, &[])?;
+                if ty.is_signed() {
+                    let dividend = self.compute_with(Op::Ne, args[0], ty.limits().0);
+                    let divisor = self.compute_with(Op::Ne, args[1], u128::MAX);
+                    let fits = self.compute(Op::Select, &[divisor, Operand::bool(true), dividend]);
+                    self.check(CheckKind::Overflow, fits, &[])?;
+                }
+            }
+            _ => {}
+        }
+        Ok(self.compute(op, &args).into())
+    }
+
+    pub(super) fn assign_operator(&mut self, op: Op, place: &Place, value: Value) -> Flow {
+        let before = self.load(place)?;
+        let after = self.operator(op, &[before, value])?;
+        self.store(place, after).map(|()| Value::unit())
+    }
+
+    pub(super) fn unary(&mut self, op: Op, operand: &'static Expr, slot: SlotId) -> Flow {
+        match self.value(operand)? {
+            scalar @ Value::Scalar(_) => self.operator(op, &[scalar]),
+            value => {
+                let callee = self.callee(slot);
+                self.call(callee, vec![value])
+            }
+        }
+    }
+
+    pub(super) fn binary(&mut self, op: Op, left: &'static Expr, right: &'static Expr, slot: SlotId) -> Flow {
+        if !op.is_comparison() {
+            let (args, callee) = (vec![self.value(left)?, self.value(right)?], self.callee(slot));
+            return self.call(callee, args);
+        }
+        // A comparison borrows its operands, except that a scalar is read before the right side runs.
+        let mut operand = |expr| -> Flow<Place> {
+            let place = self.place(expr, false)?;
+            Ok(if place.is_scalar() { Place::Value(self.load(&place)?) } else { place })
+        };
+        let (left, right) = (operand(left)?, operand(right)?);
+        let scalars = self.strip(left.clone())?.is_scalar() && self.strip(right.clone())?.is_scalar();
+        let args = vec![left.pointer(), right.pointer()];
+        if scalars {
+            return self.operator(op, &args);
+        }
+        let callee = self.callee(slot);
+        let outcome = self.call(callee, args)?;
+        let accepted: &[&str] = match op {
+            Op::Eq => return Ok(outcome),
+            Op::Ne => return self.operator(Op::Not, &[outcome]),
+            Op::Lt => &["Less"],
+            Op::Le => &["Less", "Equal"],
+            Op::Gt => &["Greater"],
+            _ => &["Greater", "Equal"],
+        };
+        let outcome = Place::Value(outcome);
+        let ordered = self.is_variant(&outcome, "Some")?;
+        let is_accepted = |this: &mut Self| {
+            let order = this.field(&outcome, Some("Some"), Member::At(0))?;
+            let mut any = Operand::bool(false);
+            for name in accepted {
+                let is_this = this.is_variant(&order, name)?;
+                any = this.compute(Op::Or, &[any, is_this]);
+            }
+            Ok(any.into())
+        };
+        self.branch(ordered, is_accepted, |_| Ok(Operand::bool(false).into()))
+    }
+
+    pub(super) fn compound(
+        &mut self,
+        place: &'static Expr,
+        value: &'static Expr,
+        slot: SlotId,
+        order: Option<SlotId>,
+    ) -> Flow {
+        let value_first = order.is_none_or(|order| matches!(self.slot(order), Resolved::Flag(true)));
+        let early = value_first.then(|| self.value(value)).transpose()?;
+        let place = self.place(place, true)?;
+        let value = early.map_or_else(|| self.value(value), Ok)?;
+        let callee = self.callee(slot);
+        self.call(callee, vec![place.pointer(), value])
+    }
+
+    /// `array[index]`, for a position or a range.
+    pub(super) fn index(&mut self, array: &Place, index: &Value) -> Flow<Place> {
+        let len = self.len(array)?;
+        let (range, bounds): (&Variant, _) = match index {
+            Value::Record(Form::Variant(range), bounds) => (range, bounds),
+            _ => {
+                let position = index.operand();
+                let inside = self.compute(Op::Lt, &[position, len]);
+                self.check(CheckKind::Index, inside, &[position, len])?;
+                return self.element(array, position);
+            }
+        };
+        let bound = |value: &Value, missing| if let Value::Scalar(bound) = value { *bound } else { missing };
+        let (start, mut end) = (bound(&bounds[0], self.size(0)), bound(&bounds[1], len));
+        let inclusive = range.is(&RANGE_INCLUSIVE);
+        let ends_inside = self.compute(if inclusive { Op::Lt } else { Op::Le }, &[end, len]);
+        end = self.compute_with(Op::Add, end, inclusive.into());
+        let ordered = self.compute(Op::Le, &[start, end]);
+        let valid = self.compute(Op::And, &[ordered, ends_inside]);
+        self.check(CheckKind::Range, valid, &[start, end, len])?;
+        let len = self.compute(Op::Sub, &[end, start]);
+        self.subslice(array, start, len)
+    }
+}

@@ -1,0 +1,314 @@
+//! Mutable variables.
+//!
+//! Lowering has no types, so a variable's shape grows as values are stored: a tree of nodes, with an IR
+//! variable at each scalar. An array is one node for all elements, whose scalars become IR arrays.
+//!
+//! Each scalar also remembers what it is known to hold. A store on a path that is sure to run replaces
+//! that; any other store can only make it unknown. Every store is emitted, and pruned later if unread.
+
+use super::control::FrameKind;
+use super::value::{Fields, Form, Place, Value};
+use super::{Flow, Lowerer};
+use crate::ir::{Action, Memory, MemoryId, Op, Operand, Role, ScalarType, Space, VarId};
+use rustc_hash::FxHashMap;
+use std::cell::RefCell;
+use std::rc::Rc;
+
+/// The most local memory that a thread has.
+const LOCAL_BYTES: usize = 512 << 10;
+
+#[derive(Clone)]
+pub(super) struct Node(Rc<RefCell<State>>);
+
+struct State {
+    name: Option<String>,
+    born: u64,
+    /// When lowering last relied on what it knows of this node.
+    observed: u64,
+    /// How many of it there are, if it lies within arrays.
+    copies: Option<usize>,
+    content: Content,
+}
+
+enum Content {
+    Empty,
+    Scalar(Cell),
+    Array(usize, Node),
+    /// The node that holds the tag, and every form that has been stored.
+    Cases(Node, Vec<(Form, Rc<[Node]>)>),
+    /// An iterator that cannot be used again.
+    Spent,
+}
+
+struct Cell {
+    ty: ScalarType,
+    home: Home,
+    /// By flat index; `None` for unknown. An index that is missing was never stored, unless `scattered`.
+    known: FxHashMap<u128, Option<Operand>>,
+    scattered: bool,
+}
+
+#[derive(Clone, Copy)]
+enum Home {
+    Var(VarId),
+    Array(MemoryId),
+}
+
+impl PartialEq for Node {
+    fn eq(&self, other: &Self) -> bool {
+        Rc::ptr_eq(&self.0, &other.0)
+    }
+}
+
+impl Node {
+    fn new(name: Option<String>, born: u64, copies: Option<usize>) -> Self {
+        Self(Rc::new(RefCell::new(State { name, born, observed: 0, copies, content: Content::Empty })))
+    }
+
+    fn child(&self, field: &str) -> Self {
+        let state = self.0.borrow();
+        Self::new(state.name.as_ref().map(|name| format!("{name}_{field}")), state.born, state.copies)
+    }
+
+    /// The length and the elements' node, if it holds an array.
+    pub fn array(&self) -> Option<(usize, Node)> {
+        match &self.0.borrow().content {
+            Content::Array(len, element) => Some((*len, element.clone())),
+            _ => None,
+        }
+    }
+
+    pub fn is_scalar(&self) -> bool {
+        matches!(self.0.borrow().content, Content::Scalar(_))
+    }
+
+    pub fn holds_pointer(&self) -> bool {
+        matches!(&self.0.borrow().content, Content::Cases(_, cases) if matches!(cases[0].0, Form::Pointer(_)))
+    }
+}
+
+impl Lowerer {
+    pub(super) fn new_node(&mut self, name: Option<&str>) -> Node {
+        Node::new(name.map(Into::into), self.tick(), None)
+    }
+
+    pub(super) fn variable(&mut self, name: Option<&str>) -> Place {
+        Place::Local(self.new_node(name), self.size(0))
+    }
+
+    pub(super) fn variable_with(&mut self, name: Option<&str>, value: Value) -> Flow<Place> {
+        let place = self.variable(name);
+        self.store(&place, value)?;
+        Ok(place)
+    }
+
+    /// A variable that a loop is about to change: starting it unknown saves a pass.
+    pub(super) fn counter(&mut self, name: &str, start: Operand) -> Flow<Place> {
+        let node = self.new_node(Some(name));
+        self.store_scalar(&node, self.size(0), start)?;
+        if let Content::Scalar(cell) = &mut node.0.borrow_mut().content {
+            cell.known.insert(0, None);
+        }
+        Ok(Place::Local(node, self.size(0)))
+    }
+
+    fn observe(&mut self, node: &Node) {
+        node.0.borrow_mut().observed = self.tick();
+    }
+
+    /// Records that `node` is now less known than before, which outdates a loop's pass that has read it.
+    fn widen(&mut self, node: &Node) {
+        let State { born, observed, .. } = *node.0.borrow();
+        let outermost = self.frames.iter_mut().find(|frame| frame.opened > born && matches!(frame.kind, FrameKind::Loop { .. }));
+        if let Some(frame) = outermost.filter(|frame| frame.opened < observed) {
+            frame.kind = FrameKind::Loop { stale: true };
+        }
+    }
+
+    fn frames_since(&self, node: &Node) -> impl Iterator<Item = &FrameKind> {
+        let born = node.0.borrow().born;
+        self.frames.iter().rev().take_while(move |frame| frame.opened > born).map(|frame| &frame.kind)
+    }
+
+    pub(super) fn spend(&mut self, node: &Node) {
+        self.widen(node);
+        node.0.borrow_mut().content = Content::Spent;
+    }
+
+    /// The number that tells `form` from the other forms of its type.
+    pub(super) fn tag_of(&mut self, form: &Form) -> Operand {
+        let number = match form {
+            Form::Variant(variant) => variant.index,
+            Form::Pointer(target) => self.targets.iter().position(|known| known == target).unwrap_or_else(|| {
+                self.targets.push(target.clone());
+                self.targets.len() - 1
+            }),
+            _ => 0,
+        };
+        Operand::new(ScalarType::U32, number as u128)
+    }
+
+    /// The forms that the record at `node` may have here, with their fields, and the tag that tells them apart.
+    pub(super) fn stored_cases(&mut self, node: &Node, index: Operand) -> Flow<(Operand, Vec<(Form, Rc<[Node]>)>)> {
+        self.observe(node);
+        let (tag, mut cases) = match &node.0.borrow().content {
+            Content::Cases(tag, cases) => (tag.clone(), cases.clone()),
+            Content::Spent => return Err(self.error("an iterator cannot be used again after `any`, `all` or `position`")),
+            // An element of an array of none.
+            _ => return Err(self.exit()),
+        };
+        if let [(only, _)] = &cases[..] {
+            return Ok((self.tag_of(only), cases));
+        }
+        let tag = self.load_scalar(&tag, index);
+        cases.retain(|(form, _)| tag.bits().is_none() || self.tag_of(form) == tag);
+        Ok((tag, cases))
+    }
+
+    pub(super) fn load_local(&mut self, node: &Node, index: Operand) -> Flow {
+        if node.is_scalar() {
+            return Ok(self.load_scalar(node, index).into());
+        }
+        let (tag, stored) = self.stored_cases(node, index)?;
+        let mut cases = Vec::new();
+        for (form, nodes) in stored {
+            let fields = nodes.iter().map(|field| self.load(&Place::Local(field.clone(), index)));
+            cases.push((form, fields.collect::<Flow<Fields>>()?));
+        }
+        Ok(match <[_; 1]>::try_from(cases) {
+            Ok([(form, fields)]) => Value::Record(form, fields),
+            Err(cases) => Value::Choice(tag, cases.into()),
+        })
+    }
+
+    fn load_scalar(&mut self, node: &Node, index: Operand) -> Operand {
+        let (ty, home, known) = match &node.0.borrow().content {
+            Content::Scalar(cell) => (cell.ty, cell.home, index.bits().and_then(|index| *cell.known.get(&index)?)),
+            _ => unreachable!("the caller has checked"),
+        };
+        match (known, home) {
+            (Some(known), _) => {
+                self.observe(node);
+                known
+            }
+            (None, Home::Var(var)) => self.define(Action::Compute(Op::Copy), &[Operand::Var(var)], ty),
+            (None, Home::Array(memory)) => self.define(Action::Load(memory), &[index], ty),
+        }
+    }
+
+    /// Stores anything but an array.
+    pub(super) fn store_local(&mut self, node: &Node, index: Operand, value: Value) -> Flow<()> {
+        let (tag, cases) = match value {
+            Value::Scalar(operand) => return self.store_scalar(node, index, operand),
+            Value::Record(form, fields) => (self.tag_of(&form), [(form, fields)].into()),
+            Value::Choice(tag, cases) => (tag, cases),
+            _ => unreachable!("arrays are stored element by element"),
+        };
+        for (form, fields) in cases.iter() {
+            let (tag_node, nodes) = self.make_case(node, form, fields.len())?;
+            if form.varies() && form.is(&cases[0].0) {
+                self.store_scalar(&tag_node, index, tag)?;
+            }
+            for (field, value) in nodes.iter().zip(fields.iter()) {
+                self.store(&Place::Local(field.clone(), index), value.clone())?;
+            }
+        }
+        Ok(())
+    }
+
+    fn make_case(&mut self, node: &Node, form: &Form, arity: usize) -> Flow<(Node, Rc<[Node]>)> {
+        if matches!(node.0.borrow().content, Content::Empty | Content::Spent) {
+            let content = Content::Cases(node.child("tag"), Vec::new());
+            node.0.borrow_mut().content = content;
+        }
+        let tag = match &node.0.borrow().content {
+            Content::Cases(tag, cases) => match cases.iter().find(|(known, _)| known.is(form)) {
+                Some((_, fields)) => return Ok((tag.clone(), fields.clone())),
+                None => tag.clone(),
+            },
+            _ => return Err(self.mismatch()),
+        };
+        let fields: Rc<[Node]> = (0..arity).map(|index| node.child(&form.field_name(index))).collect();
+        if let Content::Cases(_, cases) = &mut node.0.borrow_mut().content {
+            cases.push((form.clone(), fields.clone()));
+        }
+        self.widen(node);
+        Ok((tag, fields))
+    }
+
+    /// Makes `node` an array of `len`, if it is not one yet.
+    pub(super) fn make_array(&mut self, node: &Node, len: usize) -> Flow<()> {
+        let mut state = node.0.borrow_mut();
+        match state.content {
+            Content::Array(known, _) if known == len => {}
+            Content::Empty => {
+                let copies = state.copies.unwrap_or(1).saturating_mul(len);
+                state.content = Content::Array(len, Node::new(state.name.clone(), state.born, Some(copies)));
+            }
+            _ => return Err(self.error("a `Sequence` must have the same length on every path")),
+        }
+        Ok(())
+    }
+
+    fn mismatch(&self) -> super::Stop {
+        self.error("this mixes a reference with a reference to a reference; dereference the latter with `&**`")
+    }
+
+    fn new_cell(&mut self, node: &Node, ty: ScalarType) -> Flow<Cell> {
+        let State { name, copies, .. } = &*node.0.borrow();
+        let home = match *copies {
+            Some(len) if len.saturating_mul(ty.size()) > LOCAL_BYTES => {
+                return Err(self.error(format!("an array of {len} elements exceeds a thread's {LOCAL_BYTES} bytes of local memory")));
+            }
+            Some(len) => {
+                let name = name.clone().unwrap_or("array".into());
+                self.kernel.memories.push(Memory { name, space: Space::Local { len }, ty, grain: ty.size() });
+                Home::Array(MemoryId(self.kernel.memories.len() - 1))
+            }
+            None => {
+                let in_loop = self.frames_since(node).any(|frame| matches!(frame, FrameKind::Loop { .. }));
+                Home::Var(self.new_var(ty, name.clone(), if in_loop { Role::Carried } else { Role::Mutable }))
+            }
+        };
+        Ok(Cell { ty, home, known: FxHashMap::default(), scattered: false })
+    }
+
+    fn store_scalar(&mut self, node: &Node, index: Operand, value: Operand) -> Flow<()> {
+        if matches!(node.0.borrow().content, Content::Empty) {
+            let cell = self.new_cell(node, self.type_of(value))?;
+            node.0.borrow_mut().content = Content::Scalar(cell);
+        }
+        let certain = self.frames_since(node).all(|frame| matches!(frame, FrameKind::Join { edges: 0, .. }));
+        let (home, lost) = match &mut node.0.borrow_mut().content {
+            Content::Scalar(cell) => (cell.home, cell.update(index, value, certain)),
+            _ => return Err(self.mismatch()),
+        };
+        if lost {
+            self.widen(node);
+        }
+        match home {
+            Home::Var(var) => self.emit(Action::Compute(Op::Copy), &[value], &[var]),
+            Home::Array(memory) => self.emit(Action::Store(memory), &[index, value], &[]),
+        }
+        Ok(())
+    }
+}
+
+impl Cell {
+    /// Returns whether something that was known no longer is.
+    fn update(&mut self, index: Operand, value: Operand, certain: bool) -> bool {
+        let Some(index) = index.bits() else {
+            self.scattered = true;
+            return self.known.drain().any(|(_, known)| known.is_some());
+        };
+        let before = self.known.get(&index).copied();
+        let keeps = match before {
+            _ if certain => true,
+            Some(known) => known == Some(value),
+            // A temporary of an uncertain path may be unset, or set anew, where this is read.
+            None => !self.scattered && value.bits().is_some(),
+        };
+        self.known.insert(index, keeps.then_some(value));
+        !keeps && before.flatten().is_some()
+    }
+}
