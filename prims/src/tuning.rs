@@ -15,10 +15,15 @@ pub const REDUCE_PASSES: usize = 16;
 /// Reducing down columns needs this many of them to fill a warp's loads.
 pub const REDUCE_FEWEST_COLUMNS: usize = 8;
 
-/// Bytes of state that a scanning thread holds.
-pub fn knob(name: &str, default: usize) -> usize {
-    std::env::var(name).map_or(default, |value| value.parse().unwrap())
-}
+/// Bytes of state that a scanning thread holds, and the most runs.
+pub const SCAN_STATE_BYTES: usize = 128;
+pub const SCAN_RUNS: usize = 16;
+
+/// Bytes that one prefetch brings.
+pub const CACHE_LINE: usize = 128;
+
+/// Loads that a gathering thread has in flight.
+pub const GATHER_RUNS: usize = 4;
 
 /// A row is staged in shared memory if it is at most this long, and indices reach at least one in so many elements.
 pub const GATHER_STAGED_BYTES: usize = 48 << 10;

@@ -3,27 +3,30 @@
 use super::calls::{last_name, renamed_self};
 use super::expr::{is_negative, literal, member_name};
 use super::{Translator, check_type, is_same};
-use crate::names::{Case, case_of, optional, runtime};
+use crate::names::{Case, case_of, hidden, optional, runtime};
 use proc_macro2::TokenStream;
 use quote::quote;
 use syn::ext::IdentExt;
 use syn::{Expr, Pat, PatIdent, RangeLimits, UnOp};
 
 /// The state of one whole pattern.
+#[derive(Clone, Copy)]
 struct Scope {
     /// Its first local: the alternatives of `a | b` share their bindings.
     first_local: usize,
     /// Whether it always matches, so that no name in it can be a constant.
     irrefutable: bool,
+    /// Whether this part is an alternative, to which no binding can be added.
+    alternative: bool,
 }
 
 impl Translator<'_> {
     pub(super) fn pattern(&mut self, pattern: &mut Pat) -> TokenStream {
-        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: false })
+        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: false, alternative: false })
     }
 
     pub(super) fn irrefutable(&mut self, pattern: &mut Pat) -> TokenStream {
-        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: true })
+        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: true, alternative: false })
     }
 
     fn subpatterns<'p>(&mut self, patterns: impl IntoIterator<Item = &'p mut Pat>, scope: &Scope) -> TokenStream {
@@ -61,7 +64,7 @@ impl Translator<'_> {
                 quote!(Pat::Slice(#elements))
             }
             Pat::Or(choice) => {
-                let cases = self.subpatterns(&mut choice.cases, scope);
+                let cases = self.subpatterns(&mut choice.cases, &Scope { alternative: true, ..*scope });
                 quote!(Pat::Or(#cases))
             }
             Pat::TupleStruct(record) => {
@@ -78,21 +81,26 @@ impl Translator<'_> {
                 });
                 quote!(Pat::Struct(#name, &[#(#fields),*]))
             }
-            Pat::Reference(reference) => {
-                let depth = optional(match &*reference.pat {
-                    Pat::Ident(binding) if is_binding(binding, scope) && binding.by_ref.is_none() => {
-                        let (rt, hole, name) = (runtime(), self.hole(), &binding.ident);
-                        self.pending.push(quote!(#rt::pin_ref(#hole, &#name);));
-                        Some(self.resolve("references", &[&hole], name.span()))
-                    }
-                    _ => None,
-                });
-                let (inner, copy) = (self.subpattern(&mut reference.pat, scope), &reference.pat);
-                *reference.pat = Pat::Verbatim(quote!((#copy)));
-                quote!(Pat::Reference(&#inner, #depth))
-            }
+            Pat::Reference(reference) => self.reference(&mut reference.pat, scope),
             _ => self.unsupported(pattern),
         }
+    }
+
+    /// `&inner`. After a deref coercion, only the type of `inner` tells how many references this takes away.
+    fn reference(&mut self, inner: &mut Pat, scope: &Scope) -> TokenStream {
+        let (rt, tree, added) = (runtime(), self.subpattern(inner, scope), hidden(format_args!("inner{}", self.holes.len())));
+        let (copy, place) = match &*inner {
+            Pat::Ident(PatIdent { ident, by_ref: None, subpat: Some(_), .. }) => (quote!((#inner)), Some(quote!(&#ident))),
+            _ if scope.alternative => (quote!((#inner)), None),
+            _ => (quote!((ref #added @ (#inner))), Some(quote!(#added))),
+        };
+        *inner = Pat::Verbatim(copy);
+        let depth = optional(place.map(|place| {
+            let hole = self.hole();
+            self.pending.push(quote!(#rt::pin_ref(#hole, #place);));
+            self.resolve("references", &[&hole], proc_macro2::Span::call_site())
+        }));
+        quote!(Pat::Reference(&#tree, #depth))
     }
 
     fn binding(&mut self, binding: &mut PatIdent, scope: &Scope) -> TokenStream {

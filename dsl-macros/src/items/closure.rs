@@ -1,6 +1,6 @@
 //! `device_fn!`.
 
-use super::function::RemoveUnroll;
+use super::function::{RemoveUnroll, allow_future_methods};
 use crate::body::{self, Owner, Source};
 use crate::errors::{self, Errors};
 use crate::names::{hidden, runtime};
@@ -44,9 +44,10 @@ pub fn device_fn(tokens: TokenStream) -> TokenStream {
         let body = &closure.body;
         *closure.body = syn::parse_quote!({ #(#positions)* #body });
     }
-    let (quiet, values) = (super::allow_everything(), hidden("values"));
+    let (quiet, allow, values) = (super::allow_everything(), allow_future_methods(), hidden("values"));
     quote!({
         let #values = (#(::core::clone::Clone::clone(&#host_captures),)*);
+        #allow
         let #function = { #(let #host_captures = ::core::clone::Clone::clone(&#host_captures);)* #closure };
         #quiet
         let #function = #rt::DeviceFn::new(#function, #values, |#function, #captures| -> #rt::Callee { #describer });

@@ -136,6 +136,7 @@ impl Function<'_> {
         let translation = body::translate(source, errors);
         RemoveUnroll.visit_block_mut(block);
         block.stmts.splice(..0, translation.positions);
+        self.attrs.push(allow_future_methods());
         let describer = translation.describer;
         Some(if errors.count() == errors_before { quote!(({ #describer }) #receiver) } else { quote!(#rt::any()) })
     }
@@ -202,6 +203,11 @@ impl Function<'_> {
         code += rest;
         quote!(Ptx { code: #code, min_sm: #min_sm })
     }
+}
+
+/// std has an unstable `erf`, so calling ours raises a warning that the user can do nothing about.
+pub fn allow_future_methods() -> Attribute {
+    parse_quote!(#[allow(unstable_name_collisions)])
 }
 
 fn parameter_slot(index: usize) -> Ident {

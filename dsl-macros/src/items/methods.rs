@@ -10,7 +10,7 @@ use crate::options::DeviceOptions;
 use proc_macro2::{TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::visit_mut::{self, VisitMut};
-use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, TraitItem, parse_quote};
+use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, TraitItem, TypeParamBound, parse_quote};
 
 fn function(method: &mut ImplItemFn) -> Function<'_> {
     Function { attrs: &mut method.attrs, sig: &mut method.sig, block: Some(&mut method.block) }
@@ -36,10 +36,20 @@ fn mentions_self(tokens: TokenStream) -> bool {
 pub fn expand_trait(mut block: ItemTrait, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
     add_mirrors(&mut block.supertraits);
     AddMirrors.visit_generics_mut(&mut block.generics);
-    let mut twins = Vec::new();
+    // Generic device code can read a constant only if it knows that its type is a device value.
+    let (rt, mut twins) = (runtime(), Vec::new());
+    let constant_types = Vec::from_iter(block.items.iter().filter_map(|item| match item {
+        TraitItem::Const(constant) => Some(constant.ty.to_token_stream().to_string().replace(' ', "")),
+        _ => None,
+    }));
+    let value_bound = |ty: String| constant_types.contains(&ty).then(|| -> TypeParamBound { parse_quote!(#rt::DeviceValue) });
+    block.supertraits.extend(value_bound("Self".into()));
     for item in &mut block.items {
         match item {
-            TraitItem::Type(ty) => add_mirrors(&mut ty.bounds),
+            TraitItem::Type(ty) => {
+                add_mirrors(&mut ty.bounds);
+                ty.bounds.extend(value_bound(format!("Self::{}", ty.ident)));
+            }
             TraitItem::Fn(method) => {
                 let (name, conditions, quiet) = (twin_of(&method.sig.ident), conditions(&method.attrs), quiet());
                 // A twin's result is a tuple, and only a tuple's last field may be unsized.

@@ -275,14 +275,17 @@ impl Printer<'_> {
             return self.branch(stmt, &condition.negated(), otherwise, then);
         }
         let head = format!("if ({}) ", condition.text);
-        if let ([jump @ Stmt { action: Action::Break(_) | Action::Exit, .. }], []) = (then, otherwise) {
-            let jump = self.effect(jump, &[]);
-            return self.line(Some(stmt.at), head + &jump);
-        }
+        let first = self.lines.len();
         self.braced(Some(stmt), &head, then);
         if !otherwise.is_empty() {
             self.lines.pop();
             self.braced(None, "} else ", otherwise);
+        } else if let [_, (_, only), _] = &self.lines[first..]
+            && ["break", "goto", "return"].iter().any(|jump| super::mentions(only, jump) && only.trim_start().starts_with(jump))
+        {
+            let line = head + only.trim_start();
+            self.lines.truncate(first);
+            self.line(Some(stmt.at), line);
         }
     }
 

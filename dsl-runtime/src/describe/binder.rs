@@ -8,7 +8,8 @@ use std::hash::{Hash, Hasher};
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to the device",
     note = "kernels take scalars, and tuples, arrays, `Option`s, `Sequence`s and `#[device]` types of them",
-    note = "pass bulk data as `&[T]`, `&Tensor<T>` or `&LinearView<T>`"
+    note = "pass bulk data as `&[T]`, `&Tensor<T>` or `&LinearView<T>`",
+    note = "`device_fn!` takes a bare name for a host variable: to pass a function on, write `self::name`"
 )]
 pub trait DeviceValue {
     /// Describes the value to `binder`.

@@ -130,7 +130,7 @@ pub enum Pat {
     Slice(&'static [Pat]),
     TupleStruct(&'static str, &'static [Pat]),
     Struct(&'static str, &'static [(&'static str, Pat)]),
-    /// Around a binding, the slot counts the references in its type.
+    /// The slot counts the references in the inner pattern's type.
     Reference(&'static Pat, Option<SlotId>),
     Or(&'static [Pat]),
 }

@@ -111,9 +111,10 @@ math_functions! {
     Sinh = "sinh", |x| x.sinh();
     Cosh = "cosh", |x| x.cosh();
     Tanh = "tanh", |x| x.tanh();
-    Asinh = "asinh", |x| x.asinh();
-    Acosh = "acosh", |x| x.acosh();
-    Atanh = "atanh", |x| x.atanh();
+    // std computes these three by formulas that lose many bits near 1.
+    Asinh = "asinh", |x| libm::asinh(x as _) as _;
+    Acosh = "acosh", |x| libm::acosh(x as _) as _;
+    Atanh = "atanh", |x| libm::atanh(x as _) as _;
     Erf = "erf", |x| libm::erf(x as _) as _;
 }
 

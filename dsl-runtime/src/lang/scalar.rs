@@ -8,6 +8,7 @@ use crate::describe::{Binder, Callee, DeviceValue, Intrinsic, Layout, Stored};
 use crate::ir::{self, Constant, Op, ScalarType};
 use crate::{bf16, device, f16};
 use std::fmt::{Debug, Display};
+use std::iter::{Product, Sum};
 use std::ops::{Add, AddAssign, Div, DivAssign, Mul, MulAssign, Rem, RemAssign, Sub, SubAssign};
 
 /// A number, `bool` or `char`.
@@ -54,6 +55,10 @@ pub trait Numeric:
     + MulAssign
     + DivAssign
     + RemAssign
+    + Sum
+    + Product
+    + for<'a> Sum<&'a Self>
+    + for<'a> Product<&'a Self>
 {
     /// Zero.
     const ZERO: Self;

@@ -21,6 +21,8 @@ pub(super) struct Knowledge {
     log: Vec<Key>,
     /// The largest value of some unsigned temporaries.
     maxima: FxHashMap<VarId, u128>,
+    /// For each `!condition`, that condition.
+    negations: FxHashMap<VarId, Operand>,
 }
 
 impl Knowledge {
@@ -43,6 +45,9 @@ impl Knowledge {
     pub fn assume(&mut self, condition: Operand, outcome: bool) {
         if let Operand::Var(var) = condition {
             self.learn(Key::Condition(var), Operand::bool(outcome));
+            if let Some(&opposite) = self.negations.get(&var) {
+                self.assume(opposite, !outcome);
+            }
         }
     }
 
@@ -132,6 +137,9 @@ impl Lowerer {
         }
         let result = self.define(Action::Compute(op), args, to);
         self.knowledge.learn(key, result);
+        if (op, to) == (Op::Not, ScalarType::Bool) {
+            self.knowledge.negations.extend(result.var().map(|var| (var, args[0])));
+        }
         if let Some(most) = self.maximum_of(op, args).filter(|&most| is_unsigned(to) && most < to.mask()) {
             self.knowledge.limit(result, most);
         }

@@ -286,6 +286,12 @@ impl Lowerer {
         if lost {
             self.widen(node);
         }
+        if let (Home::Var(var), Operand::Var(temporary), true) = (home, value, certain) {
+            // Reads will use the temporary, so it stands for the variable in the printed code.
+            let name = self.kernel.vars[var.0].name.clone();
+            let temporary = &mut self.kernel.vars[temporary.0].name;
+            *temporary = temporary.take().or(name);
+        }
         match home {
             Home::Var(var) => self.emit(Action::Compute(Op::Copy), &[value], &[var]),
             Home::Array(memory) => self.emit(Action::Store(memory), &[index, value], &[]),

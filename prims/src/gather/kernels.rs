@@ -1,4 +1,5 @@
 use crate::source::Read;
+use crate::tuning::GATHER_RUNS;
 use warpwright::prelude::*;
 use warpwright::{StrideMap, check_index};
 
@@ -38,12 +39,12 @@ pub fn gather_direct<R: Read, I: Read<Item: Int>>(
 
 /// The block's threads read the `len` elements from `start` in runs, and each hands its own to `visit`.
 #[device]
-fn for_each_run<R: Read>(source: &R, start: usize, len: usize, width: usize, count: usize, mut visit: impl FnMut(usize, &[R::Item])) {
+fn for_each_run<R: Read>(source: &R, start: usize, len: usize, width: usize, mut visit: impl FnMut(usize, &[R::Item])) {
     let step = BLOCK_DIM * width;
     #[unroll(1)]
-    for first in (THREAD_POS * width..len).step_by(step * count) {
+    for first in (THREAD_POS * width..len).step_by(step * GATHER_RUNS) {
         // As in `Tile::load`, a run past the end is read as the last one and then ignored.
-        let runs = Sequence::from_fn(count, |run| source.read_run(start + (first + run * step).min(len - width), width));
+        let runs = Sequence::from_fn(GATHER_RUNS, |run| source.read_run(start + (first + run * step).min(len - width), width));
         #[unroll]
         for (run, values) in runs.iter().enumerate() {
             if first + run * step < len {
@@ -62,12 +63,11 @@ pub fn gather_staged<R: Read, I: Read<Item: Int>>(
     anchors: Anchors,
     picks: usize,
     #[comptime] widths: (usize, usize),
-    #[comptime] count: usize,
 ) {
     let (row, start) = (dynamic_shared::<R::Item>(), BLOCK_POS * picks);
-    for_each_run(source, anchors.map.offset(start), row.len(), widths.0, count, |at, values| row.store_vector(at, values));
+    for_each_run(source, anchors.map.offset(start), row.len(), widths.0, |at, values| row.store_vector(at, values));
     sync_block();
-    for_each_run(indices, start, picks, widths.1, count, |at, run| {
+    for_each_run(indices, start, picks, widths.1, |at, run| {
         output.store_vector(start + at, &Sequence::from_fn(run.len(), |i| row[resolve(run[i], row.len())]));
     });
 }

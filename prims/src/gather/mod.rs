@@ -3,7 +3,7 @@
 mod kernels;
 
 use crate::source::{Source, Traversal, dividing, full_width};
-use crate::tuning::*;
+use crate::tuning::{BLOCK, GATHER_STAGED_BYTES, GATHER_STAGED_DENSITY};
 use kernels::{Anchors, gather_direct, gather_staged};
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, StrideMap, Strides};
@@ -39,8 +39,8 @@ pub fn gather<S: Source, I: Source<Item: Int>>(source: S, axis: isize, indices: 
     if staged {
         let widths = (dividing(full_width::<S, S::Item>(), len), dividing(full_width::<I, S::Item>(), picks));
         let (of_source, of_indices) = (Traversal::new(layout.shape(), widths.0), Traversal::new(&shape, widths.1));
-        let grid = Grid::new(output.len() / picks, knob("GT", BLOCK)).with_shared::<S::Item>(len);
-        gather_staged::launch(device, grid, of_source.of(&source), of_indices.of(&indices), &mut output, anchors, picks, widths, knob("GR", 4))?;
+        let grid = Grid::new(output.len() / picks, BLOCK).with_shared::<S::Item>(len);
+        gather_staged::launch(device, grid, of_source.of(&source), of_indices.of(&indices), &mut output, anchors, picks, widths)?;
     } else {
         let width = dividing(full_width::<I, S::Item>(), output.len());
         let (of_source, of_indices) = (Traversal::new(layout.shape(), 1), Traversal::new(&shape, width));

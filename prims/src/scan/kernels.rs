@@ -65,20 +65,15 @@ pub fn scan_long_rows<R: Read, O: Operator<R::Item>>(
     #[comptime] tile: Tile,
     tree: Tree,
     words: &[Atomic<u64>],
-    ahead: usize,
-    #[comptime] grain: usize,
+    #[comptime] cache_line: usize,
 ) {
-    let span = tile.len() * BLOCK_DIM / WARP_SIZE;
-    if grain > 0 {
-        let (row, index) = tree.tiles.div_mod(BLOCK_POS + ahead);
-        #[unroll]
-        for k in 0..span.div_ceil(grain * BLOCK_DIM) {
-            let at = (k * BLOCK_DIM + THREAD_POS) * grain;
-            if at < span {
-                source.prefetch(row * len + index * span + at);
-            }
-        }
+    // The ticket is close to `BLOCK_POS`, so this starts the loads that some block is about to make, and hides
+    // the wait for the ticket.
+    let (span, (row, index)) = (tile.len() * BLOCK_DIM / WARP_SIZE, tree.tiles.div_mod(BLOCK_POS));
+    for at in (THREAD_POS * cache_line..span).step_by(BLOCK_DIM * cache_line) {
+        source.prefetch(row * len + index * span + at);
     }
+
     let (row, index) = tree.tiles.div_mod(tree.take_ticket(words));
     let first = index * span + WARP_POS * tile.len();
     scan_tile((source, op, output), (tile, Row { start: row * len, len }, first), true, |total| {

@@ -9,7 +9,7 @@ mod tree;
 use crate::op::Operator;
 use crate::source::{Source, Traversal, full_width};
 use crate::tile::Tile;
-use crate::tuning::*;
+use crate::tuning::{BLOCK, CACHE_LINE, SCAN_RUNS, SCAN_STATE_BYTES};
 use kernels::{scan_long_rows, scan_rows};
 use tree::Tree;
 use warpwright::prelude::*;
@@ -32,21 +32,21 @@ pub fn scan<S: Source, O: Operator<S::Item>>(source: S, op: O, axis: isize) -> R
         return Ok(output);
     }
     let (len, rows, width) = (shape[axis], output.len() / shape[axis], full_width::<S, O::Output>());
-    let most_runs = (knob("SB", 128) / (width * size_of::<O::State>().max(4))).clamp(1, 16);
+    let most_runs = (SCAN_STATE_BYTES / (width * size_of::<O::State>().max(4))).clamp(1, SCAN_RUNS);
     let tile = Tile::covering(rows, len, width, most_runs);
     let mut traversal = Traversal::new(&shape, tile.width);
     traversal.order.sort_by_key(|&other| other as usize == axis);
     let (reader, mut target) = (traversal.of(&source), output.permute_mut(&traversal.order)?);
 
-    let warps = len.div_ceil(tile.len()).next_power_of_two().min(knob("ST", 256) / WARP_SIZE);
+    let warps = len.div_ceil(tile.len()).next_power_of_two().min(BLOCK / WARP_SIZE);
     let tiles = len.div_ceil(tile.len() * warps);
     if tiles == 1 {
         let grid = if warps == 1 { Grid::covering_with(rows * tile.lanes, BLOCK) } else { Grid::new(rows, warps * WARP_SIZE) };
         scan_rows::launch(device, grid, reader, &op, &mut target, (rows, len), tile, warps > 1)?;
     } else {
         let (tree, mut scratch) = Tree::new::<O::State>(device, rows, tiles)?;
-        let grid = Grid::new(rows * tiles, warps * WARP_SIZE);
-        scan_long_rows::launch(device, grid, reader, &op, &mut target, len, tile, tree, &mut scratch.words, knob("SA", 0), knob("SG", 0))?;
+        let (grid, line) = (Grid::new(rows * tiles, BLOCK), CACHE_LINE.div_ceil(S::WIDEST.max(1)));
+        scan_long_rows::launch(device, grid, reader, &op, &mut target, len, tile, tree, &mut scratch.words, line)?;
     }
     Ok(output)
 }

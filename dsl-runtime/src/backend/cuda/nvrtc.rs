@@ -44,7 +44,7 @@ pub(super) fn compile(kernel: &Kernel, source: &str, sm: u32) -> Result<Vec<u8>>
     let architecture = format!("--gpu-architecture=sm_{sm}");
     let mut options = vec![&architecture, "--std=c++17", "--generate-line-info", "--disable-warnings"];
     options.push(if kernel.fast_math { "--use_fast_math" } else { "--fmad=false" });
-    options.extend(source.contains("typedef unsigned __int128 u128").then_some("--device-int128"));
+    options.extend(["__int128 i128;", "__int128 u128;"].iter().any(|typedef| source.contains(typedef)).then_some("--device-int128"));
     options.extend((version()? >= (12, 4)).then_some("--minimal"));
 
     let failed = |error| Error::Compile(format!("NVRTC failed on kernel `{}`: {error}", kernel.name));

@@ -171,15 +171,21 @@ impl<I: Iterator> I {
     where
         I::Item: Term<T>,
     {
-        // std's sum of no floats is minus zero.
-        self.fold(T::cast_from(-0.0f32), |sum, term| sum + term.value())
+        // std's sum of no floats is minus zero, and `half` accumulates in `f32`.
+        match const { T::TYPE.is_narrow_float() } {
+            true => T::cast_from(self.fold(-0.0, |sum, term| sum + f32::cast_from(term.value()))),
+            false => self.fold(T::cast_from(-0.0f32), |sum, term| sum + term.value()),
+        }
     }
 
     fn product<T: Numeric>(self) -> T
     where
         I::Item: Term<T>,
     {
-        self.fold(T::ONE, |product, term| product * term.value())
+        match const { T::TYPE.is_narrow_float() } {
+            true => T::cast_from(self.fold(1.0, |product, term| product * f32::cast_from(term.value()))),
+            false => self.fold(T::ONE, |product, term| product * term.value()),
+        }
     }
 
     fn position(&mut self, mut test: impl FnMut(I::Item) -> bool) -> Option<usize> {

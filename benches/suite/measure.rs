@@ -1,0 +1,100 @@
+//! Checks a call's result, and then times it.
+
+use crate::Result;
+use crate::data::{coordinates, is_float};
+use std::time::Instant;
+use warpwright::prelude::*;
+
+/// Input elements that the reference may visit for one case, unless that leaves too few samples.
+const REFERENCE_WORK: usize = 1 << 26;
+const SAMPLES: std::ops::RangeInclusive<usize> = 4..=1024;
+
+pub struct Timing {
+    pub micros: f64,
+    pub first_millis: f64,
+}
+
+/// A result in `f64`, and the size of what rounding errors before the last grow with.
+pub struct Expected {
+    pub value: f64,
+    pub scale: f64,
+}
+
+impl From<f64> for Expected {
+    fn from(value: f64) -> Self {
+        Self { value, scale: value.abs().max(1.0) }
+    }
+}
+
+/// The host's result at some coordinates of the output.
+pub struct Reference<'a> {
+    pub shape: Vec<usize>,
+    /// Input elements behind one result.
+    pub work: usize,
+    pub at: &'a (dyn Fn(&[usize]) -> Expected + Sync),
+}
+
+pub fn measure<T: Numeric>(
+    device: &Device,
+    reference: &Reference,
+    call: &dyn Fn() -> warpwright::Result<DeviceTensor<T>>,
+) -> Result<Option<Timing>> {
+    device.sync()?;
+    let start = Instant::now();
+    let output = call()?;
+    device.sync()?;
+    let first_millis = start.elapsed().as_secs_f64() * 1e3;
+    if output.shape() != reference.shape {
+        return Err(format!("the result has the shape {:?}, not {:?}", output.shape(), reference.shape).into());
+    }
+    let len = output.len();
+    let output = output.into_reshaped([len])?;
+    for (position, Expected { value, scale }) in sample(reference) {
+        let found = f64::cast_from(output.slice(0, position..=position)?.to_vec()?[0]);
+        let (computed, stored) = match size_of::<T>() {
+            _ if !is_float::<T>() => (0.0, 0.0),
+            2 => (1e-6, 0.004),
+            4 => (1e-6, 0.0),
+            _ => (1e-14, 0.0),
+        };
+        let rounded = f64::cast_from(T::cast_from(value));
+        if !(found == rounded || (found - value).abs() <= computed * scale + stored * value.abs()) {
+            return Err(format!("element {position} is {found}, and the reference gives {value}").into());
+        }
+    }
+    drop(output);
+    Ok(Some(Timing { micros: median_micros(device, &|| call().map(drop))?, first_millis }))
+}
+
+/// The reference at every position of a small output; else at the first, the last and random ones.
+fn sample(reference: &Reference) -> Vec<(usize, Expected)> {
+    let len: usize = reference.shape.iter().product();
+    let (count, mut rng) = ((REFERENCE_WORK / reference.work.max(1)).clamp(*SAMPLES.start(), *SAMPLES.end()), fastrand::Rng::with_seed(1));
+    let positions: Vec<_> = match len <= count {
+        true => (0..len).collect(),
+        false => [0, len - 1].into_iter().chain((2..count).map(|_| rng.usize(..len))).collect(),
+    };
+    let expect = |&position: &usize| (position, (reference.at)(&coordinates(position, &reference.shape)));
+    std::thread::scope(|scope| {
+        let chunks = positions.chunks(positions.len().div_ceil(8).max(1));
+        let workers: Vec<_> = chunks.map(|chunk| scope.spawn(|| Vec::from_iter(chunk.iter().map(expect)))).collect();
+        workers.into_iter().flat_map(|worker| worker.join().expect("the reference does not panic")).collect()
+    })
+}
+
+fn median_micros(device: &Device, call: &dyn Fn() -> warpwright::Result<()>) -> Result<f64> {
+    let timed = |calls: usize| -> Result<f64> {
+        let start = Instant::now();
+        (0..calls).try_for_each(|_| call())?;
+        device.sync()?;
+        Ok(start.elapsed().as_secs_f64() * 1e6 / calls as f64)
+    };
+    let once = timed(1)?;
+    if once > 100_000.0 {
+        return Ok(once);
+    }
+    let calls = ((20_000.0 / timed(5)?) as usize).clamp(1, 2000);
+    let mut runs = (0..5).map(|_| timed(calls)).collect::<Result<Vec<_>>>()?;
+    runs.sort_by(f64::total_cmp);
+    Ok(runs[2])
+}
