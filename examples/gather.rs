@@ -40,7 +40,19 @@ fn main() -> warpwright::Result<()> {
     let shape: Sequence<_> = output.shape().iter().map(|&len| FastDivmod::new(len)).collect();
     let grid = Grid::covering(output.len());
 
-    println!("{}", gather::cuda_source(&device, grid, &input, &indices, &mut output, strides.clone(), shape.clone(), axis)?);
+    println!(
+        "{}",
+        gather::cuda_source(
+            &device,
+            grid,
+            &input,
+            &indices,
+            &mut output,
+            strides.clone(),
+            shape.clone(),
+            axis
+        )?
+    );
     gather::launch(&device, grid, &input, &indices, &mut output, strides, shape, axis)?;
     assert_eq!(output.to_vec()?, prims::gather(&input, 1, &indices)?.to_vec()?);
     println!("// gathered {:?} on {device}", output.to_vec()?);

@@ -25,7 +25,9 @@ pub enum View {
 }
 
 fn numbers<T: FromStr>(text: &str, separator: char) -> Result<Vec<T>> {
-    let number = |part: &str| part.parse().map_err(|_| format!("`{text}` is not whole numbers separated by `{separator}`").into());
+    let number = |part: &str| {
+        part.parse().map_err(|_| format!("`{text}` is not whole numbers separated by `{separator}`").into())
+    };
     text.split(separator).map(number).collect()
 }
 
@@ -36,19 +38,30 @@ pub fn shape(text: &str) -> Result<Vec<usize>> {
 impl Case {
     /// An error starts with the line's number.
     pub fn parse_all(text: &str) -> Result<Vec<Self>> {
-        let lines = text.trim_start_matches('\u{feff}').lines().map(|line| line.split('#').next().unwrap_or_default());
+        let lines = text
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .map(|line| line.split('#').next().unwrap_or_default());
         let lines = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty());
-        lines.map(|(number, line)| Self::parse(line).map_err(|error| format!("{number}: {error}").into())).collect()
+        lines
+            .map(|(number, line)| Self::parse(line).map_err(|error| format!("{number}: {error}").into()))
+            .collect()
     }
 
     fn parse(line: &str) -> Result<Self> {
         let [name, op, dtype, base, view, arg] = Vec::from_iter(line.split_whitespace())[..] else {
-            return Err(format!("expected `name op dtype shape view arg`, separated by spaces, not `{}`", line.trim()).into());
+            return Err(format!(
+                "expected `name op dtype shape view arg`, separated by spaces, not `{}`",
+                line.trim()
+            )
+            .into());
         };
         if !OPS.split(' ').any(|known| known == op) {
             return Err(format!("unknown op `{op}`; the ops are {OPS}").into());
         }
-        if let Some(unknown) = [dtype].into_iter().chain((op == "cast").then_some(arg)).find(|ty| !TYPES.contains(ty)) {
+        if let Some(unknown) =
+            [dtype].into_iter().chain((op == "cast").then_some(arg)).find(|ty| !TYPES.contains(ty))
+        {
             return Err(format!("unknown type `{unknown}`; the types are {}", TYPES.join(" ")).into());
         }
         let view = match view.split_once(':') {
@@ -57,7 +70,14 @@ impl Case {
             Some(("s", count)) if let Ok(count) = count.parse() => View::Skipping(count),
             _ => return Err(format!("a view is `-`, `p:1,0` or `s:3`, not `{view}`").into()),
         };
-        Ok(Self { name: name.into(), op: op.into(), dtype: dtype.into(), base: shape(base)?, view, arg: arg.into() })
+        Ok(Self {
+            name: name.into(),
+            op: op.into(),
+            dtype: dtype.into(),
+            base: shape(base)?,
+            view,
+            arg: arg.into(),
+        })
     }
 
     /// The axes before any `:` in `arg`, in ascending order.
@@ -71,6 +91,8 @@ impl Case {
 
     /// The shape after the `:` in `arg`.
     pub fn extra(&self) -> Result<Vec<usize>> {
-        shape(self.arg.split_once(':').ok_or(format!("`{}` takes `axis:...`, not `{}`", self.op, self.arg))?.1)
+        shape(
+            self.arg.split_once(':').ok_or(format!("`{}` takes `axis:...`, not `{}`", self.op, self.arg))?.1,
+        )
     }
 }

@@ -61,7 +61,9 @@ impl<T: Numeric> Operand<T> {
         let strides: Vec<usize> = (1..=base.len()).map(|next| base[next..].iter().product()).collect();
         Ok(match view {
             View::Whole => Self { tensor, random, strides, offset: 0 },
-            View::Skipping(count) => Self { tensor: tensor.into_sliced(0, count..)?, random, offset: count * strides[0], strides },
+            View::Skipping(count) => {
+                Self { tensor: tensor.into_sliced(0, count..)?, random, offset: count * strides[0], strides }
+            }
             View::Permuted(axes) => {
                 let tensor = tensor.into_permuted(Vec::from_iter(axes.iter().map(|&axis| axis as isize)))?;
                 Self { tensor, random, strides: axes.iter().map(|&axis| strides[axis]).collect(), offset: 0 }
@@ -72,7 +74,8 @@ impl<T: Numeric> Operand<T> {
     /// The element at `coordinates`, which are broadcast against the tensor's shape.
     pub fn at(&self, coordinates: &[usize]) -> f64 {
         let axes = coordinates.iter().rev().zip(self.tensor.shape().iter().zip(&self.strides).rev());
-        let offset: usize = axes.map(|(&coordinate, (&len, stride))| if len == 1 { 0 } else { coordinate * stride }).sum();
+        let offset: usize =
+            axes.map(|(&coordinate, (&len, stride))| if len == 1 { 0 } else { coordinate * stride }).sum();
         f64::cast_from(self.random.at::<T>(self.offset + offset))
     }
 }
@@ -87,7 +90,13 @@ pub fn coordinates(mut position: usize, shape: &[usize]) -> Vec<usize> {
 }
 
 /// Visits `count` elements in row-major order of `axes`, starting from `at`, which is zero on those.
-pub fn walk(mut at: Vec<usize>, shape: &[usize], axes: &[usize], count: usize, mut visit: impl FnMut(&[usize])) {
+pub fn walk(
+    mut at: Vec<usize>,
+    shape: &[usize],
+    axes: &[usize],
+    count: usize,
+    mut visit: impl FnMut(&[usize]),
+) {
     for _ in 0..count {
         visit(&at);
         for &axis in axes.iter().rev() {

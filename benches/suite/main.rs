@@ -34,7 +34,9 @@ fn run() -> Result<ExitCode> {
     eprintln!("running on {device}");
     for case in &cases {
         match operations::run(&device, case) {
-            Ok(Some(timing)) => println!("{}\twarpwright\t{:.1}\t{:.1}", case.name, timing.micros, timing.first_millis),
+            Ok(Some(timing)) => {
+                println!("{}\twarpwright\t{:.1}\t{:.1}", case.name, timing.micros, timing.first_millis)
+            }
             Ok(None) => eprintln!("{} skipped: there is no `{}` of {}", case.name, case.op, case.dtype),
             Err(error) => {
                 eprintln!("{} failed: {error}", case.name);

@@ -45,7 +45,9 @@ pub fn measure<T: Numeric>(
     device.sync()?;
     let first_millis = start.elapsed().as_secs_f64() * 1e3;
     if output.shape() != reference.shape {
-        return Err(format!("the result has the shape {:?}, not {:?}", output.shape(), reference.shape).into());
+        return Err(
+            format!("the result has the shape {:?}, not {:?}", output.shape(), reference.shape).into()
+        );
     }
     let len = output.len();
     let output = output.into_reshaped([len])?;
@@ -69,7 +71,10 @@ pub fn measure<T: Numeric>(
 /// The reference at every position of a small output; else at the first, the last and random ones.
 fn sample(reference: &Reference) -> Vec<(usize, Expected)> {
     let len: usize = reference.shape.iter().product();
-    let (count, mut rng) = ((REFERENCE_WORK / reference.work.max(1)).clamp(*SAMPLES.start(), *SAMPLES.end()), fastrand::Rng::with_seed(1));
+    let (count, mut rng) = (
+        (REFERENCE_WORK / reference.work.max(1)).clamp(*SAMPLES.start(), *SAMPLES.end()),
+        fastrand::Rng::with_seed(1),
+    );
     let positions: Vec<_> = match len <= count {
         true => (0..len).collect(),
         false => [0, len - 1].into_iter().chain((2..count).map(|_| rng.usize(..len))).collect(),
@@ -77,7 +82,8 @@ fn sample(reference: &Reference) -> Vec<(usize, Expected)> {
     let expect = |&position: &usize| (position, (reference.at)(&coordinates(position, &reference.shape)));
     std::thread::scope(|scope| {
         let chunks = positions.chunks(positions.len().div_ceil(8).max(1));
-        let workers: Vec<_> = chunks.map(|chunk| scope.spawn(|| Vec::from_iter(chunk.iter().map(expect)))).collect();
+        let workers: Vec<_> =
+            chunks.map(|chunk| scope.spawn(|| Vec::from_iter(chunk.iter().map(expect)))).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("the reference does not panic")).collect()
     })
 }

@@ -49,7 +49,12 @@ impl<T: Float + op::Accumulate<Wide: Float>> Bench<'_, T> {
             "swiglu" => {
                 let y = self.second(x.shape())?;
                 self.elementwise(&|i| at(i) / (1.0 + (-at(i)).exp()) * y.at(i), &|| {
-                    prims::map((x, &y.tensor), device_fn!(|a: T, b: T| T::cast_from(silu(T::Wide::cast_from(a)) * T::Wide::cast_from(b))))
+                    prims::map(
+                        (x, &y.tensor),
+                        device_fn!(|a: T, b: T| T::cast_from(
+                            silu(T::Wide::cast_from(a)) * T::Wide::cast_from(b)
+                        )),
+                    )
                 })
             }
             "mean" => self.reduction(Fold::Mean, &at, &|axes| prims::reduce(x, op::Mean, axes)),
@@ -88,7 +93,9 @@ impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
     fn numeric(&self) -> Outcome {
         let (x, at) = (&self.x.tensor, |at: &[usize]| self.x.at(at));
         match (self.case.op.as_str(), self.case.arg.as_str()) {
-            ("neg", _) => self.elementwise(&|i| wrapped::<T>(-at(i)), &|| prims::map(x, device_fn!(|x: T| (T::ZERO - T::ONE) * x))),
+            ("neg", _) => self.elementwise(&|i| wrapped::<T>(-at(i)), &|| {
+                prims::map(x, device_fn!(|x: T| (T::ZERO - T::ONE) * x))
+            }),
             ("add", shape) => {
                 let y = self.second(&case::shape(shape)?)?;
                 let add = device_fn!(|a: T, b: T| a + b);
@@ -115,24 +122,41 @@ impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
     }
 
     fn elementwise<Out: Numeric>(&self, expected: Element, call: Call<Out>) -> Outcome {
-        measure(self.device, &Reference { shape: self.x.tensor.shape().into(), work: 1, at: &|at| expected(at).into() }, call)
+        measure(
+            self.device,
+            &Reference { shape: self.x.tensor.shape().into(), work: 1, at: &|at| expected(at).into() },
+            call,
+        )
     }
 
     fn cast<Out: Numeric>(&self) -> Outcome {
-        let expected = |at: &[usize]| if is_float::<T>() { self.x.at(at) } else { wrapped::<Out>(self.x.at(at)) };
+        let expected =
+            |at: &[usize]| if is_float::<T>() { self.x.at(at) } else { wrapped::<Out>(self.x.at(at)) };
         self.elementwise(&expected, &|| prims::map(&self.x.tensor, device_fn!(|x: T| Out::cast_from(x))))
     }
 
-    fn reduction<Out: Numeric>(&self, fold: Fold, element: Element, call: &dyn Fn(&[isize]) -> warpwright::Result<DeviceTensor<Out>>) -> Outcome {
+    fn reduction<Out: Numeric>(
+        &self,
+        fold: Fold,
+        element: Element,
+        call: &dyn Fn(&[isize]) -> warpwright::Result<DeviceTensor<Out>>,
+    ) -> Outcome {
         let (axes, shape) = (self.case.axes()?, self.x.tensor.shape());
-        let (kept, work) = (Vec::from_iter((0..shape.len()).filter(|axis| !axes.contains(axis))), axes.iter().map(|&axis| shape[axis]).product());
+        let (kept, work) = (
+            Vec::from_iter((0..shape.len()).filter(|axis| !axes.contains(axis))),
+            axes.iter().map(|&axis| shape[axis]).product(),
+        );
         let expected = |output: &[usize]| {
             let mut start = vec![0; shape.len()];
             kept.iter().zip(output).for_each(|(&axis, &coordinate)| start[axis] = coordinate);
             fold.over(start, shape, &axes, work, element)
         };
         let signed = Vec::from_iter(axes.iter().map(|&axis| axis as isize));
-        measure(self.device, &Reference { shape: kept.iter().map(|&axis| shape[axis]).collect(), work, at: &expected }, &|| call(&signed))
+        measure(
+            self.device,
+            &Reference { shape: kept.iter().map(|&axis| shape[axis]).collect(), work, at: &expected },
+            &|| call(&signed),
+        )
     }
 
     fn axis(&self) -> Result<usize> {
@@ -142,14 +166,20 @@ impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
         }
     }
 
-    fn scan<Out: Numeric>(&self, fold: Fold, call: &dyn Fn(isize) -> warpwright::Result<DeviceTensor<Out>>) -> Outcome {
+    fn scan<Out: Numeric>(
+        &self,
+        fold: Fold,
+        call: &dyn Fn(isize) -> warpwright::Result<DeviceTensor<Out>>,
+    ) -> Outcome {
         let (axis, shape) = (self.axis()?, self.x.tensor.shape());
         let expected = |output: &[usize]| {
             let mut start = output.to_vec();
             start[axis] = 0;
             fold.over(start, shape, &[axis], output[axis] + 1, &|at| self.x.at(at))
         };
-        measure(self.device, &Reference { shape: shape.into(), work: shape[axis], at: &expected }, &|| call(axis as isize))
+        measure(self.device, &Reference { shape: shape.into(), work: shape[axis], at: &expected }, &|| {
+            call(axis as isize)
+        })
     }
 
     /// `index_select` is a gather whose indices are broadcast along the other axes.
@@ -177,7 +207,14 @@ fn wrapped<T: Numeric>(value: f64) -> f64 {
 }
 
 impl Fold {
-    fn over(self, start: Vec<usize>, shape: &[usize], axes: &[usize], count: usize, element: Element) -> Expected {
+    fn over(
+        self,
+        start: Vec<usize>,
+        shape: &[usize],
+        axes: &[usize],
+        count: usize,
+        element: Element,
+    ) -> Expected {
         let (mut sum, mut squares, mut best, mut position) = (0.0, 0.0, (f64::NEG_INFINITY, 0.0), 0.0);
         walk(start, shape, axes, count, |at| {
             let value = element(at);

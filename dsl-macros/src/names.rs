@@ -48,22 +48,36 @@ pub fn case_of(name: &Ident) -> Case {
 }
 
 const PRIMITIVES: [&str; 16] = [
-    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize", "f32", "f64",
+    "bool", "char", "i8", "i16", "i32", "i64", "i128", "isize", "u8", "u16", "u32", "u64", "u128", "usize",
+    "f32", "f64",
 ];
 
 pub fn is_type(name: &Ident) -> bool {
-    case_of(name) != Case::Lower || PRIMITIVES.iter().chain(&["f16", "bf16", "f16x2", "bf16x2"]).any(|ty| name == ty)
+    case_of(name) != Case::Lower
+        || PRIMITIVES.iter().chain(&["f16", "bf16", "f16x2", "bf16x2"]).any(|ty| name == ty)
 }
 
 /// The `ScalarType` of a primitive's name.
 pub fn scalar_type(name: &str) -> Option<TokenStream> {
-    let variant = PRIMITIVES.contains(&name).then(|| format_ident!("{}{}", name[..1].to_uppercase(), &name[1..]))?;
+    let variant =
+        PRIMITIVES.contains(&name).then(|| format_ident!("{}{}", name[..1].to_uppercase(), &name[1..]))?;
     Some(quote!(ScalarType::#variant))
 }
 
 pub fn is_heap_type(name: &Ident) -> bool {
-    const HEAP: [&str; 11] =
-        ["Vec", "Box", "String", "Rc", "Arc", "VecDeque", "BinaryHeap", "HashMap", "HashSet", "BTreeMap", "BTreeSet"];
+    const HEAP: [&str; 11] = [
+        "Vec",
+        "Box",
+        "String",
+        "Rc",
+        "Arc",
+        "VecDeque",
+        "BinaryHeap",
+        "HashMap",
+        "HashSet",
+        "BTreeMap",
+        "BTreeSet",
+    ];
     HEAP.iter().any(|heap| name == heap)
 }
 
@@ -102,7 +116,8 @@ pub fn is_std_function(module: &Ident, name: &Ident) -> bool {
 
 /// The one method of a std trait that has a mirror.
 pub fn mirrored_method(name: &Ident) -> Option<String> {
-    const OPERATORS: [&str; 10] = ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
+    const OPERATORS: [&str; 10] =
+        ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
     let name = name.to_string();
     Some(match (name.as_str(), name.strip_suffix("Assign")) {
         (_, Some(operator)) if OPERATORS.contains(&operator) => format!("{}_assign", operator.to_lowercase()),

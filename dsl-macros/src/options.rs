@@ -72,7 +72,9 @@ impl DeviceOptions {
                     (options.mirror, options.track_caller) = (Some(name), true);
                 }
                 _ => {
-                    return Err(meta.error(r#"unknown option; `#[device]` takes `ptx = "..."`, `min_sm = N` and `track_caller`"#));
+                    return Err(meta.error(
+                        r#"unknown option; `#[device]` takes `ptx = "..."`, `min_sm = N` and `track_caller`"#,
+                    ));
                 }
             }
             Ok(())

@@ -115,10 +115,14 @@ impl std::error::Error for Error {}
 impl Display for Error {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Fault(fault) => write!(f, "kernel `{}` faulted at {}: {}", fault.kernel, fault.at, fault.cause),
-            Self::Shape(text) | Self::Launch(text) | Self::Compile(text) | Self::Unavailable(text) | Self::Cuda(text) => {
-                f.write_str(text)
+            Self::Fault(fault) => {
+                write!(f, "kernel `{}` faulted at {}: {}", fault.kernel, fault.at, fault.cause)
             }
+            Self::Shape(text)
+            | Self::Launch(text)
+            | Self::Compile(text)
+            | Self::Unavailable(text)
+            | Self::Cuda(text) => f.write_str(text),
             Self::OutOfMemory { requested, free, total } => {
                 write!(f, "out of device memory: asked for {requested} bytes, with {free} of {total} free")
             }
@@ -154,8 +158,12 @@ impl Display for Access {
 impl Display for Cause {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
-            Self::OutOfBounds { index, length } => write!(f, "index {index} is out of bounds for length {length}"),
-            Self::BadRange { start, end, length } => write!(f, "range {start}..{end} does not fit length {length}"),
+            Self::OutOfBounds { index, length } => {
+                write!(f, "index {index} is out of bounds for length {length}")
+            }
+            Self::BadRange { start, end, length } => {
+                write!(f, "range {start}..{end} does not fit length {length}")
+            }
             Self::Misaligned { index, bytes } => {
                 write!(f, "the {bytes}-byte vector at index {index} is not aligned to {bytes} bytes")
             }
@@ -165,7 +173,9 @@ impl Display for Cause {
             Self::DataRace { memory, index, this, other } => {
                 write!(f, "data race on `{memory}[{index}]`: {this}, and {other}, with nothing to order them")
             }
-            Self::Uninitialized { memory, index } => write!(f, "`{memory}[{index}]` is read before it is written"),
+            Self::Uninitialized { memory, index } => {
+                write!(f, "`{memory}[{index}]` is read before it is written")
+            }
             Self::Divergence { operation, thread, elsewhere } => {
                 write!(f, "only some threads reach this {operation}: {thread} ")?;
                 match elsewhere {
@@ -173,7 +183,9 @@ impl Display for Cause {
                     None => f.write_str("does not take part"),
                 }
             }
-            Self::Deadlock => f.write_str("deadlock: every running thread waits for a change that none of them makes"),
+            Self::Deadlock => {
+                f.write_str("deadlock: every running thread waits for a change that none of them makes")
+            }
         }
     }
 }

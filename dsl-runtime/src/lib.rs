@@ -31,23 +31,24 @@ pub use describe::{Binder, DeviceType, DeviceValue, Stored};
 pub use error::{Access, Cause, Error, Fault, Location, Result, ThreadId};
 pub use half::{bf16, f16};
 pub use host::{
-    Buffer, Device, DeviceTensor, Dims, Input, Output, Scratch, Storage, StorageMut, Strides, TensorBase, TensorView,
-    TensorViewMut,
+    Buffer, Device, DeviceTensor, Dims, Input, Output, Scratch, Storage, StorageMut, Strides, TensorBase,
+    TensorView, TensorViewMut,
 };
 pub use ir::{ScalarType, WARP_SIZE};
 pub use lang::{
-    Atomic, AtomicValue, Callable, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView, Numeric, Scalar,
-    Sequence, StrideMap, Tensor, Vectors, bf16x2, check_index, dynamic_shared, f16x2, fence, scope, shared, shared_slice,
-    sync_block, warp, words,
+    Atomic, AtomicValue, Callable, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView, Numeric,
+    Scalar, Sequence, StrideMap, Tensor, Vectors, bf16x2, check_index, dynamic_shared, f16x2, fence, scope,
+    shared, shared_slice, sync_block, warp, words,
 };
 pub use warpwright_macros::{device, device_fn, kernel};
 
 /// The names that most kernels and their launches need.
 pub mod prelude {
     pub use crate::{
-        Atomic, Device, DeviceTensor, DeviceValue, Element, FastDivmod, Float, Grid, Int, LinearView, Numeric, Scalar,
-        Sequence, Tensor, TensorView, TensorViewMut, Vectors, WARP_SIZE, bf16, bf16x2, device, device_fn,
-        dynamic_shared, f16, f16x2, fence, kernel, scope, shared, shared_slice, sync_block, terminate, warp,
+        Atomic, Device, DeviceTensor, DeviceValue, Element, FastDivmod, Float, Grid, Int, LinearView,
+        Numeric, Scalar, Sequence, Tensor, TensorView, TensorViewMut, Vectors, WARP_SIZE, bf16, bf16x2,
+        device, device_fn, dynamic_shared, f16, f16x2, fence, kernel, scope, shared, shared_slice,
+        sync_block, terminate, warp,
     };
 }
 
@@ -55,7 +56,9 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use crate::describe::twin::*;
-    pub use crate::describe::{Binder, Callee, DeviceType, DeviceValue, Layout, Stored, Variant, mirror, tree};
+    pub use crate::describe::{
+        Binder, Callee, DeviceType, DeviceValue, Layout, Stored, Variant, mirror, tree,
+    };
     pub use crate::host::{KernelCall, bind_input, bind_output};
     pub use crate::ir::{Message, Op, Ptx, ScalarType, Unroll};
     pub use crate::lang::std_items::{discriminant, functions as std_functions, methods};

@@ -17,7 +17,10 @@ use warpwright::{DeviceFn, Result};
 /// assert_eq!(y.to_vec()?, [12, 24, 16, 28]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
-pub fn map<I: Operands, F, C, Out: Element>(operands: I, function: DeviceFn<F, C>) -> Result<DeviceTensor<Out>>
+pub fn map<I: Operands, F, C, Out: Element>(
+    operands: I,
+    function: DeviceFn<F, C>,
+) -> Result<DeviceTensor<Out>>
 where
     Lazy<I::Sources, F, C>: Source<Item = Out>,
 {

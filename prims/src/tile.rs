@@ -47,14 +47,23 @@ impl Tile {
     }
 
     /// The states of the caller's runs, for the tile that starts at `first` in `row`. Past the end they are the identity.
-    pub fn load<R: Read, O: Operator<R::Item>>(&self, source: &R, op: &O, row: Row, first: usize) -> Sequence<Sequence<O::State>> {
+    pub fn load<R: Read, O: Operator<R::Item>>(
+        &self,
+        source: &R,
+        op: &O,
+        row: Row,
+        first: usize,
+    ) -> Sequence<Sequence<O::State>> {
         // A run past the end reads the last whole one instead. With no branches, all loads are in flight together.
         let last = (row.len / self.width - 1) * self.width;
-        let runs = Sequence::from_fn(self.runs, |run| source.read_run(row.start + self.run_start(first, run).min(last), self.width));
+        let runs = Sequence::from_fn(self.runs, |run| {
+            source.read_run(row.start + self.run_start(first, run).min(last), self.width)
+        });
         Sequence::from_fn(self.runs, |run| {
             let start = self.run_start(first, run);
-            let mut states =
-                Sequence::from_fn(self.width, |i| if start <= last { op.lift(runs[run][i], start + i) } else { op.identity() });
+            let mut states = Sequence::from_fn(self.width, |i| {
+                if start <= last { op.lift(runs[run][i], start + i) } else { op.identity() }
+            });
             if self.ragged && start == last + self.width {
                 #[unroll]
                 for (i, state) in states.iter_mut().enumerate().take(self.width - 1) {
@@ -68,7 +77,13 @@ impl Tile {
     }
 
     /// Writes `value(run, i, position)` for each of the caller's positions inside `row`.
-    pub fn store<T: Element>(&self, output: &mut LinearView<T>, row: Row, first: usize, value: impl Fn(usize, usize, usize) -> T) {
+    pub fn store<T: Element>(
+        &self,
+        output: &mut LinearView<T>,
+        row: Row,
+        first: usize,
+        value: impl Fn(usize, usize, usize) -> T,
+    ) {
         #[unroll]
         for run in 0..self.runs {
             let start = self.run_start(first, run);

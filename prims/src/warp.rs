@@ -34,11 +34,19 @@ pub fn scan<T: Element>(mut value: T, lanes: usize, combine: impl Fn(T, T) -> T)
 
 /// What a team's values combine to before the caller's, and in all.
 #[device]
-pub fn prefix_and_total<T: Element>(value: T, lanes: usize, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
+pub fn prefix_and_total<T: Element>(
+    value: T,
+    lanes: usize,
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+) -> (T, T) {
     if lanes == 1 {
         return (identity, value);
     }
     let through = scan(value, lanes, combine);
     let before = warp::shuffle_up(through, 1);
-    (if LANE_POS.is_multiple_of(lanes) { identity } else { before }, warp::shuffle(through, LANE_POS | (lanes - 1)))
+    (
+        if LANE_POS.is_multiple_of(lanes) { identity } else { before },
+        warp::shuffle(through, LANE_POS | (lanes - 1)),
+    )
 }

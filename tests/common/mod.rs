@@ -1,6 +1,8 @@
 //! What the tests share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod views;
+
 use std::fmt::Debug;
 use warpwright::prelude::*;
 use warpwright::{DeviceFn, Fault, Result};
@@ -14,7 +16,11 @@ pub fn gpu(test: &str) -> Option<Device> {
     let gpu = Some(device()).filter(|device| !device.is_simulator());
     if gpu.is_none() {
         // Not `eprintln!`, which the test harness would hide.
-        std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {test}: it needs a GPU\n").as_bytes()).unwrap();
+        std::io::Write::write_all(
+            &mut std::io::stderr(),
+            format!("skipped {test}: it needs a GPU\n").as_bytes(),
+        )
+        .unwrap();
     }
     gpu
 }
@@ -31,7 +37,10 @@ fn apply<I: Element, O: Element, F: Fn(I) -> O>(inputs: &[I], outputs: &mut [O],
 }
 
 /// `function` of each input, on the device.
-pub fn try_run<I: Element, O: Element, F: Fn(I) -> O, C: DeviceValue>(inputs: &[I], function: DeviceFn<F, C>) -> Result<Vec<O>> {
+pub fn try_run<I: Element, O: Element, F: Fn(I) -> O, C: DeviceValue>(
+    inputs: &[I],
+    function: DeviceFn<F, C>,
+) -> Result<Vec<O>> {
     let device = device();
     let mut outputs = device.uninit([inputs.len()])?;
     apply::launch(&device, Grid::covering(inputs.len()), &upload(&device, inputs), &mut outputs, function)?;
@@ -39,13 +48,19 @@ pub fn try_run<I: Element, O: Element, F: Fn(I) -> O, C: DeviceValue>(inputs: &[
 }
 
 #[track_caller]
-pub fn run<I: Element, O: Element, F: Fn(I) -> O, C: DeviceValue>(inputs: &[I], function: DeviceFn<F, C>) -> Vec<O> {
+pub fn run<I: Element, O: Element, F: Fn(I) -> O, C: DeviceValue>(
+    inputs: &[I],
+    function: DeviceFn<F, C>,
+) -> Vec<O> {
     try_run(inputs, function).unwrap()
 }
 
 /// Asserts that the device computes what rustc's code does. It compares text, so that NaN equals NaN and -0.0 is not 0.0.
 #[track_caller]
-pub fn agree<I: Element + Debug, O: Element + Debug, F: Fn(I) -> O, C: DeviceValue>(inputs: &[I], function: DeviceFn<F, C>) {
+pub fn agree<I: Element + Debug, O: Element + Debug, F: Fn(I) -> O, C: DeviceValue>(
+    inputs: &[I],
+    function: DeviceFn<F, C>,
+) {
     let expected: Vec<O> = inputs.iter().copied().map(function.on_host()).collect();
     for ((input, found), expected) in inputs.iter().zip(run(inputs, function)).zip(expected) {
         assert_eq!(format!("{found:?}"), format!("{expected:?}"), "on the input {input:?}");
@@ -66,7 +81,9 @@ pub fn assert_error<T: Debug>(result: Result<T>, parts: &[&str]) {
 
 /// The number of the line of `source` that ends in `// marker`.
 pub fn line_of(source: &str, marker: &str) -> u32 {
-    source.lines().position(|line| line.ends_with(&format!("// {marker}"))).expect("the marker is there") as u32 + 1
+    source.lines().position(|line| line.ends_with(&format!("// {marker}"))).expect("the marker is there")
+        as u32
+        + 1
 }
 
 /// Every pair of `values`.

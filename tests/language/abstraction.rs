@@ -83,13 +83,16 @@ impl Double for f32 {
 
 #[test]
 fn operators_on_users_types_call_their_impls() {
-    agree(&[Vector([1.0, 2.0, 3.0])], device_fn!(|v: Vector<f32, 3>| {
-        let mut w = -(2.0 * &v) + 0.5.into();
-        w += 10.0;
-        w[0] = w[2];
-        w[1].double();
-        (w + Vector::from(1.0), w == v)
-    }));
+    agree(
+        &[Vector([1.0, 2.0, 3.0])],
+        device_fn!(|v: Vector<f32, 3>| {
+            let mut w = -(2.0 * &v) + 0.5.into();
+            w += 10.0;
+            w[0] = w[2];
+            w[1].double();
+            (w + Vector::from(1.0), w == v)
+        }),
+    );
 }
 
 #[device]
@@ -157,10 +160,13 @@ impl Bump for &mut i32 {
 
 #[test]
 fn a_trait_on_a_reference_keeps_the_reference() {
-    agree(&[5], device_fn!(|x: i32| {
-        let mut x = x;
-        (x.bump(), (&mut x).bump_again(), x)
-    }));
+    agree(
+        &[5],
+        device_fn!(|x: i32| {
+            let mut x = x;
+            (x.bump(), (&mut x).bump_again(), x)
+        }),
+    );
 }
 
 #[device]
@@ -177,38 +183,59 @@ fn negate(x: i32) -> i32 {
 
 #[test]
 fn closures_borrow_move_and_nest() {
-    agree(&[0, 1, 6], device_fn!(|n: usize| {
-        let (mut total, mut seen) = (0, 0);
-        each(n, |i| each(i, |j| total += i * j));
-        let mut count = move || {
-            seen += 1;
-            seen
-        };
-        let mut copy = count;
-        each(n, |_| _ = count());
-        let clamp = |x: i32| -> i32 {
-            if x > 3 {
-                return 3;
-            }
-            x
-        };
-        (total, count(), copy(), seen, apply_twice(self::negate, clamp(n as i32)), apply_twice(i32::abs, -4))
-    }));
+    agree(
+        &[0, 1, 6],
+        device_fn!(|n: usize| {
+            let (mut total, mut seen) = (0, 0);
+            each(n, |i| each(i, |j| total += i * j));
+            let mut count = move || {
+                seen += 1;
+                seen
+            };
+            let mut copy = count;
+            each(n, |_| _ = count());
+            let clamp = |x: i32| -> i32 {
+                if x > 3 {
+                    return 3;
+                }
+                x
+            };
+            (
+                total,
+                count(),
+                copy(),
+                seen,
+                apply_twice(self::negate, clamp(n as i32)),
+                apply_twice(i32::abs, -4),
+            )
+        }),
+    );
 }
 
 #[test]
 fn a_device_fn_takes_the_host_s_values_as_arguments() {
     for (scale, offsets) in [(2.0f32, [1u8, 2]), (-3.0, [7, 0])] {
-        agree(&[1.0, 4.0], device_fn!(|x: f32| x * scale + offsets.iter().map(|&offset| offset as f32 * scale).sum::<f32>()));
+        agree(
+            &[1.0, 4.0],
+            device_fn!(|x: f32| x * scale + offsets.iter().map(|&offset| offset as f32 * scale).sum::<f32>()),
+        );
     }
 }
 
 #[test]
 fn device_items_work_across_crates() {
-    agree(&pairs(&[1i16, -7, 30]), device_fn!(|(a, b): (i16, i16)| {
-        let pair = Pair { left: a, right: b } + Pair { left: b, right: 3 };
-        (pair.digest(1), pair.weight(), pair.doubled_weight(), warpwright_differential::apply_twice(|x| x * 3, a))
-    }));
+    agree(
+        &pairs(&[1i16, -7, 30]),
+        device_fn!(|(a, b): (i16, i16)| {
+            let pair = Pair { left: a, right: b } + Pair { left: b, right: 3 };
+            (
+                pair.digest(1),
+                pair.weight(),
+                pair.doubled_weight(),
+                warpwright_differential::apply_twice(|x| x * 3, a),
+            )
+        }),
+    );
 }
 
 #[device]
@@ -247,7 +274,12 @@ fn positions_panic_on_the_host() {
 }
 
 #[kernel]
-fn powers<T: Numeric, const N: usize>(base: T, out: &mut [[T; N]], #[comptime] negated: bool, shape: impl Fn(T) -> T) {
+fn powers<T: Numeric, const N: usize>(
+    base: T,
+    out: &mut [[T; N]],
+    #[comptime] negated: bool,
+    shape: impl Fn(T) -> T,
+) {
     let mut power = T::ONE;
     for slot in &mut out[own_position()] {
         *slot = shape(if negated { T::ZERO - power } else { power });
@@ -258,7 +290,8 @@ fn powers<T: Numeric, const N: usize>(base: T, out: &mut [[T; N]], #[comptime] n
 #[test]
 fn kernels_take_types_constants_comptime_values_and_closures() {
     let (device, grid) = (device(), Grid::new(1, 1));
-    let (mut ints, mut halves) = (device.zeros::<[i64; 4]>([1]).unwrap(), device.zeros::<[bf16; 2]>([1]).unwrap());
+    let (mut ints, mut halves) =
+        (device.zeros::<[i64; 4]>([1]).unwrap(), device.zeros::<[bf16; 2]>([1]).unwrap());
     powers::launch(&device, grid, 3, &mut ints, true, device_fn!(|x: i64| x + 1)).unwrap();
     powers::launch(&device, grid, bf16::from_f32(0.5), &mut halves, false, device_fn!(|x: bf16| x)).unwrap();
     assert_eq!(ints.to_vec().unwrap(), [[0, -2, -8, -26]]);

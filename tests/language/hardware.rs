@@ -27,14 +27,18 @@ fn positions_cover_a_three_dimensional_grid() {
         let (b, t) = (position / 60, position % 60);
         let (block, thread) = ([b % 2, b / 2 % 3, b / 6], [t % 5, t / 5 % 4, t / 20]);
         let absolute = [block[0] * 5 + thread[0], block[1] * 4 + thread[1], block[2] * 3 + thread[2]];
-        assert_eq!(found, [thread, block, absolute, [10, 12, 12], [t, b, 1440], [60, 24, 4], [t / 32, t % 32, 32]]);
+        assert_eq!(
+            found,
+            [thread, block, absolute, [10, 12, 12], [t, b, 1440], [60, 24, 4], [t / 32, t % 32, 32]]
+        );
     }
 }
 
 /// Rotates the block's values through each kind of shared memory.
 #[kernel(max_threads = 128, min_blocks = 1)]
 fn rotate(x: &mut [u32], #[comptime] len: usize) {
-    let (fixed, sized, dynamic) = (shared::<[(u8, u32); 64]>(), shared_slice::<u32>(len), dynamic_shared::<u64>());
+    let (fixed, sized, dynamic) =
+        (shared::<[(u8, u32); 64]>(), shared_slice::<u32>(len), dynamic_shared::<u64>());
     let (own, next) = (THREAD_POS, (THREAD_POS + 1) % BLOCK_DIM);
     fixed[own] = (1, x[ABSOLUTE_POS]);
     sync_block();
@@ -59,13 +63,17 @@ fn shared_memory_is_fixed_or_sized_at_launch_and_may_exceed_48_kb() {
     for (len, dynamic) in [(64, 64), (13_000, 100), (64, 7000)] {
         let mut x = upload(&device, &values);
         rotate::launch(&device, Grid::new(2, 64).with_shared::<u64>(dynamic), &mut x, len).unwrap();
-        assert_eq!(x.to_vec().unwrap(), Vec::from_iter((0..128).map(|i| i / 64 * 64 + (i + 3) % 64 + 1 + dynamic as u32)));
+        assert_eq!(
+            x.to_vec().unwrap(),
+            Vec::from_iter((0..128).map(|i| i / 64 * 64 + (i + 3) % 64 + 1 + dynamic as u32))
+        );
     }
     let mut x = upload(&device, &values[..64]);
     reverse_in_large_tile::launch(&device, Grid::new(1, 64), &mut x).unwrap();
     assert_eq!(x.to_vec().unwrap(), Vec::from_iter((0..64).rev()));
 
-    let fault = rotate::launch(&device, Grid::new(1, 64).with_shared::<u64>(0), &mut x, 64).and(device.sync());
+    let fault =
+        rotate::launch(&device, Grid::new(1, 64).with_shared::<u64>(0), &mut x, 64).and(device.sync());
     assert!(matches!(fault_of(fault).cause, Cause::OutOfBounds { length: 0, .. }));
     assert_error(rotate::launch(&device, Grid::new(1, 256), &mut x, 64), &["max_threads = 128", "256"]);
 }
@@ -73,9 +81,22 @@ fn shared_memory_is_fixed_or_sized_at_launch_and_may_exceed_48_kb() {
 #[kernel]
 fn exchange(moved: &mut [[(u8, f64); 4]], votes: &mut [([u32; 2], [bool; 4])]) {
     let own = (THREAD_POS as u8, THREAD_POS as f64 + 0.5);
-    moved[THREAD_POS] = [warp::shuffle(own, 37), warp::shuffle_up(own, 3), warp::shuffle_down(own, 3), warp::shuffle_xor(own, 5)];
+    moved[THREAD_POS] = [
+        warp::shuffle(own, 37),
+        warp::shuffle_up(own, 3),
+        warp::shuffle_down(own, 3),
+        warp::shuffle_xor(own, 5),
+    ];
     let masks = [warp::ballot(THREAD_POS.is_multiple_of(3)), warp::match_any((LANE_POS as u64 % 4) << 40)];
-    votes[THREAD_POS] = (masks, [warp::any(THREAD_POS == 40), warp::all(THREAD_POS != 40), warp::match_all(WARP_POS), warp::match_all(own)]);
+    votes[THREAD_POS] = (
+        masks,
+        [
+            warp::any(THREAD_POS == 40),
+            warp::all(THREAD_POS != 40),
+            warp::match_all(WARP_POS),
+            warp::match_all(own),
+        ],
+    );
 }
 
 #[test]
@@ -83,9 +104,12 @@ fn warps_shuffle_vote_and_match() {
     let device = device();
     let (mut moved, mut votes) = (device.zeros([64]).unwrap(), device.zeros([64]).unwrap());
     exchange::launch(&device, Grid::new(1, 64), &mut moved, &mut votes).unwrap();
-    for (thread, (moved, votes)) in moved.to_vec().unwrap().into_iter().zip(votes.to_vec().unwrap()).enumerate() {
+    for (thread, (moved, votes)) in
+        moved.to_vec().unwrap().into_iter().zip(votes.to_vec().unwrap()).enumerate()
+    {
         let (first, lane) = (thread / 32 * 32, thread % 32);
-        let sources = [5, if lane >= 3 { lane - 3 } else { lane }, if lane < 29 { lane + 3 } else { lane }, lane ^ 5];
+        let sources =
+            [5, if lane >= 3 { lane - 3 } else { lane }, if lane < 29 { lane + 3 } else { lane }, lane ^ 5];
         assert_eq!(moved, sources.map(|source| ((first + source) as u8, (first + source) as f64 + 0.5)));
         let thirds = (0..32).filter(|lane| (first + lane) % 3 == 0).map(|lane| 1 << lane).sum();
         assert_eq!(votes, ([thirds, 0x1111_1111 << (lane % 4)], [first == 32, first == 0, true, false]));
@@ -143,7 +167,10 @@ fn atomics_work_on_shared_memory_and_on_plain_buffers() {
     let values = upload(&device, &Vec::from_iter((0..192).map(|i: u32| (i % 6).min(3) as u8)));
     let (mut bins, mut bits) = (device.zeros([4]).unwrap(), upload(&device, &[0, -1, 9, 0]));
     histogram::launch(&device, Grid::new(3, 64), &values, &mut bins, &mut bits).unwrap();
-    assert_eq!((bins.to_vec().unwrap(), bits.to_vec().unwrap()), (vec![32, 32, 32, 96], vec![15, -16, 9, -3]));
+    assert_eq!(
+        (bins.to_vec().unwrap(), bits.to_vec().unwrap()),
+        (vec![32, 32, 32, 96], vec![15, -16, 9, -3])
+    );
 }
 
 /// The last block to finish sums what all of them wrote; a lock guards a plain counter.
@@ -207,7 +234,13 @@ fn a_vector_must_be_aligned_and_in_bounds() {
     let device = device();
     let (x, mut y) = (device.zeros::<f32>([7]).unwrap(), device.zeros([8]).unwrap());
     let mut cause = |start, threads| {
-        reverse_vectors::launch::<f32, 4>(&device, Grid::new(1, threads), &x.slice(0, start..).unwrap(), &mut y).unwrap();
+        reverse_vectors::launch::<f32, 4>(
+            &device,
+            Grid::new(1, threads),
+            &x.slice(0, start..).unwrap(),
+            &mut y,
+        )
+        .unwrap();
         fault_of(device.sync()).cause
     };
     assert_eq!(cause(1, 1), Cause::Misaligned { index: 0, bytes: 16 });
@@ -245,7 +278,11 @@ fn inline_ptx_and_its_rust_body_agree() {
     let (x, mut out) = (upload(&device, &[1.0, 6.0]), device.zeros([32]).unwrap());
     with_ptx::launch(&device, Grid::new(1, 32), &x, &mut out).unwrap();
     assert_eq!(out.to_vec().unwrap()[..2], [(0xC000_0001, 0, 496), (0x8000_0006, 4, 496)]);
-    assert!(with_ptx::cuda_source(&device, Grid::new(1, 32), &x, &mut out).unwrap().contains("mul.hi.u32 %1, %2, %3;"));
+    assert!(
+        with_ptx::cuda_source(&device, Grid::new(1, 32), &x, &mut out)
+            .unwrap()
+            .contains("mul.hi.u32 %1, %2, %3;")
+    );
 }
 
 #[kernel(fast_math)]
@@ -258,7 +295,13 @@ fn fast_math_is_close() {
     let device = device();
     let mut x = upload(&device, &[0.5, 2.0]);
     quick_sine::launch(&device, Grid::new(1, 2), &mut x).unwrap();
-    assert!(x.to_vec().unwrap().into_iter().zip([0.5f64, 2.0]).all(|(found, x)| (f64::from(found) - x.sin() / 3.0).abs() < 1e-6));
+    assert!(
+        x.to_vec()
+            .unwrap()
+            .into_iter()
+            .zip([0.5f64, 2.0])
+            .all(|(found, x)| (f64::from(found) - x.sin() / 3.0).abs() < 1e-6)
+    );
 }
 
 #[kernel(address_type = "dynamic")]
@@ -282,10 +325,12 @@ fn dynamic_addresses_are_narrow_only_where_every_argument_allows_it() {
 #[kernel]
 fn collectives(out: &mut [[u64; 4]]) {
     // Appending digits is associative, but does not commute.
-    let append = |(a, m): (u64, u64), (b, n): (u64, u64)| (a.wrapping_mul(n).wrapping_add(b), m.wrapping_mul(n));
+    let append =
+        |(a, m): (u64, u64), (b, n): (u64, u64)| (a.wrapping_mul(n).wrapping_add(b), m.wrapping_mul(n));
     let own = (THREAD_POS as u64 + 1, 131);
     let (before, all) = prims::block::prefix_and_total(own, (0, 1), append);
-    out[THREAD_POS] = [before.0, all.0, prims::block::reduce(own, append).0, prims::warp::reduce(own, 8, append).0];
+    out[THREAD_POS] =
+        [before.0, all.0, prims::block::reduce(own, append).0, prims::warp::reduce(own, 8, append).0];
 }
 
 #[test]
@@ -293,6 +338,16 @@ fn collectives_keep_their_operands_in_order() {
     let device = device();
     let mut out = device.zeros([96]).unwrap();
     collectives::launch(&device, Grid::new(1, 96), &mut out).unwrap();
-    let number = |digits: std::ops::Range<u64>| digits.fold(0u64, |number, digit| number.wrapping_mul(131).wrapping_add(digit + 1));
-    assert_eq!(out.to_vec().unwrap(), Vec::from_iter((0..96).map(|t| [number(0..t), number(0..96), number(0..96), number(t / 8 * 8..t / 8 * 8 + 8)])));
+    let number = |digits: std::ops::Range<u64>| {
+        digits.fold(0u64, |number, digit| number.wrapping_mul(131).wrapping_add(digit + 1))
+    };
+    assert_eq!(
+        out.to_vec().unwrap(),
+        Vec::from_iter((0..96).map(|t| [
+            number(0..t),
+            number(0..96),
+            number(0..96),
+            number(t / 8 * 8..t / 8 * 8 + 8)
+        ]))
+    );
 }

@@ -6,7 +6,19 @@ use warpwright::prelude::*;
 macro_rules! edges {
     ($ty:ty) => {{
         let small = [0, 1, 2, 3, 7, 10, 100, -1, -2, -7, -100].map(|value: i32| value as $ty);
-        [&small[..], &[<$ty>::MIN, <$ty>::MIN + 1, <$ty>::MAX, <$ty>::MAX - 1, <$ty>::MAX / 2 + 1, <$ty>::MAX / 3, <$ty>::MAX.isqrt() + 1]].concat()
+        [
+            &small[..],
+            &[
+                <$ty>::MIN,
+                <$ty>::MIN + 1,
+                <$ty>::MAX,
+                <$ty>::MAX - 1,
+                <$ty>::MAX / 2 + 1,
+                <$ty>::MAX / 3,
+                <$ty>::MAX.isqrt() + 1,
+            ],
+        ]
+        .concat()
     }};
 }
 
@@ -49,7 +61,12 @@ macro_rules! integer_methods {
 macro_rules! signed {
     () => {
         device_fn!(|(a, _): (T, T)| {
-            ([a.wrapping_abs(), a.saturating_abs(), a.saturating_neg(), a.signum()], a.unsigned_abs(), a.is_negative(), shown(a.checked_abs()))
+            (
+                [a.wrapping_abs(), a.saturating_abs(), a.saturating_neg(), a.signum()],
+                a.unsigned_abs(),
+                a.is_negative(),
+                shown(a.checked_abs()),
+            )
         })
     };
 }
@@ -57,7 +74,13 @@ macro_rules! signed {
 macro_rules! unsigned {
     () => {
         device_fn!(|(a, b): (T, T)| {
-            (a.div_ceil(b.max(1)), (a / 4).next_multiple_of(b / 4 + 1), a.is_multiple_of(b), a.is_power_of_two(), shown(a.checked_next_power_of_two()))
+            (
+                a.div_ceil(b.max(1)),
+                (a / 4).next_multiple_of(b / 4 + 1),
+                a.is_multiple_of(b),
+                a.is_power_of_two(),
+                shown(a.checked_next_power_of_two()),
+            )
         })
     };
 }
@@ -78,15 +101,46 @@ integer_methods! {
 #[test]
 fn operators_wrap_and_mask_as_in_a_release_build() {
     let inputs = pairs(&edges!(i32));
-    let found = run(&inputs, device_fn!(|(a, b): (i32, i32)| [a + b, a * b, -a, a << b, a >> b, ((a as u16) * (b as u16)) as i32]));
+    let found = run(
+        &inputs,
+        device_fn!(|(a, b): (i32, i32)| [a + b, a * b, -a, a << b, a >> b, ((a as u16) * (b as u16)) as i32]),
+    );
     for ((a, b), found) in inputs.into_iter().zip(found) {
         let narrow = (a as u16).wrapping_mul(b as u16).into();
-        assert_eq!(found, [a.wrapping_add(b), a.wrapping_mul(b), a.wrapping_neg(), a.wrapping_shl(b as u32), a.wrapping_shr(b as u32), narrow]);
+        assert_eq!(
+            found,
+            [
+                a.wrapping_add(b),
+                a.wrapping_mul(b),
+                a.wrapping_neg(),
+                a.wrapping_shl(b as u32),
+                a.wrapping_shr(b as u32),
+                narrow
+            ]
+        );
     }
 }
 
 fn float_edges() -> Vec<f64> {
-    let positive = [0.0, 1e-320, 1e-42, 0.1, 0.5, 1.0, 1.5, 2.5, 7.3, 255.9, 65519.9, 16777217.0, 2147483648.0, 1e19, 3e38, 1e300, f64::INFINITY];
+    let positive = [
+        0.0,
+        1e-320,
+        1e-42,
+        0.1,
+        0.5,
+        1.0,
+        1.5,
+        2.5,
+        7.3,
+        255.9,
+        65519.9,
+        16777217.0,
+        2147483648.0,
+        1e19,
+        3e38,
+        1e300,
+        f64::INFINITY,
+    ];
     positive.into_iter().flat_map(|x| [x, -x]).chain([f64::NAN]).collect()
 }
 
@@ -119,10 +173,22 @@ exact_float_methods! {
 
 #[test]
 fn integers_round_to_the_nearest_float() {
-    let values = [edges!(i128), Vec::from_iter((20..127).flat_map(|bit| [(1 << bit) + (1 << bit >> 24) + 1, -(1 << bit) - (1 << bit >> 53) - 1]))].concat();
-    agree(&values, device_fn!(|x: i128| {
-        ([x as f32, x as u128 as f32, x as i64 as f32, x as u64 as f32, x as u32 as f32], [x as f64, x as u128 as f64, x as i64 as f64, x as u64 as f64])
-    }));
+    let values = [
+        edges!(i128),
+        Vec::from_iter(
+            (20..127).flat_map(|bit| [(1 << bit) + (1 << bit >> 24) + 1, -(1 << bit) - (1 << bit >> 53) - 1]),
+        ),
+    ]
+    .concat();
+    agree(
+        &values,
+        device_fn!(|x: i128| {
+            (
+                [x as f32, x as u128 as f32, x as i64 as f32, x as u64 as f32, x as u32 as f32],
+                [x as f64, x as u128 as f64, x as i64 as f64, x as u64 as f64],
+            )
+        }),
+    );
 }
 
 /// Each function, what it is in `f64`, the range to try, and the bound in ulps that the manual states.
@@ -175,10 +241,21 @@ transcendental! {
 #[test]
 fn functions_of_two_floats_are_close() {
     let inputs = pairs(&[0.3f32, 1.0, 2.5, 9.0]);
-    let found = run(&inputs, device_fn!(|(a, b): (f32, f32)| [a.powf(b), a.atan2(-b), a.hypot(b), a.powi(-(b as i32)), a.log(b + 1.0)]));
+    let found = run(
+        &inputs,
+        device_fn!(|(a, b): (f32, f32)| [
+            a.powf(b),
+            a.atan2(-b),
+            a.hypot(b),
+            a.powi(-(b as i32)),
+            a.log(b + 1.0)
+        ]),
+    );
     for ((a, b), found) in inputs.into_iter().zip(found) {
         let (a, b) = (f64::from(a), f64::from(b));
-        for (found, exact) in found.into_iter().zip([a.powf(b), a.atan2(-b), a.hypot(b), a.powi(-(b as i32)), a.log(b + 1.0)]) {
+        for (found, exact) in
+            found.into_iter().zip([a.powf(b), a.atan2(-b), a.hypot(b), a.powi(-(b as i32)), a.log(b + 1.0)])
+        {
             assert!((f64::from(found) - exact).abs() <= 1e-6 * exact.abs(), "{found} is not {exact}");
         }
     }

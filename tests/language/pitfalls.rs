@@ -93,7 +93,10 @@ fn narrow_integers_stay_narrow() {
 
 #[test]
 fn division_truncates_in_constants_and_loaded_values() {
-    let both = device_fn!(|(a, b, x, y): (i32, i32, f32, f32)| [(a / b, a % b, x % y), (-7 / 4, -7 % 4, -7.0 % 4.0)]);
+    let both = device_fn!(|(a, b, x, y): (i32, i32, f32, f32)| [
+        (a / b, a % b, x % y),
+        (-7 / 4, -7 % 4, -7.0 % 4.0)
+    ]);
     assert_eq!(run(&[(-7, 4, -7.0, 4.0)], both), [[(-1, -3, -3.0); 2]]);
 }
 
@@ -106,7 +109,8 @@ fn float_casts_saturate() {
 
 #[test]
 fn constants_keep_their_bits() {
-    let constants = device_fn!(|_: u8| ([f32::INFINITY, f32::NAN, -0.0, 1e-45], 0.1f64, i64::MIN, 3_000_000_000 as u64));
+    let constants =
+        device_fn!(|_: u8| ([f32::INFINITY, f32::NAN, -0.0, 1e-45], 0.1f64, i64::MIN, 3_000_000_000 as u64));
     let [(floats, tenth, least, large)] = run(&[0], constants)[..] else { unreachable!() };
     assert_eq!(floats.map(f32::to_bits), [f32::INFINITY, f32::NAN, -0.0, 1e-45].map(f32::to_bits));
     assert_eq!((tenth.to_bits(), least, large), (0.1f64.to_bits(), i64::MIN, 3_000_000_000));

@@ -7,17 +7,29 @@ use warpwright::{Cause, DeviceFn};
 /// Asserts that the device faults with the message that the host panics with.
 #[track_caller]
 fn panics_alike<F: Fn(i32) -> i32 + Copy, C: DeviceValue + Copy>(function: DeviceFn<F, C>) {
-    let payload = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| function.on_host()(-3))).unwrap_err();
-    let message = payload.downcast_ref::<String>().cloned().or(payload.downcast_ref::<&str>().map(|text| text.to_string()));
+    let payload =
+        std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| function.on_host()(-3))).unwrap_err();
+    let message = payload
+        .downcast_ref::<String>()
+        .cloned()
+        .or(payload.downcast_ref::<&str>().map(|text| text.to_string()));
     assert_eq!(fault_of(try_run(&[-3], function)).cause, Cause::Panic(message.unwrap()));
 }
 
 #[test]
 fn panics_carry_rust_s_message() {
-    panics_alike(device_fn!(|x: i32| if x < 0 { panic!("{x:>5} is {:#x} {{ {half:.2} }}", x as u8, half = x as f32 / 2.0) } else { x }));
+    panics_alike(device_fn!(|x: i32| if x < 0 {
+        panic!("{x:>5} is {:#x} {{ {half:.2} }}", x as u8, half = x as f32 / 2.0)
+    } else {
+        x
+    }));
     panics_alike(device_fn!(|x: i32| if x < 0 { panic!("\"quoted\" %s \\ ö") } else { x }));
     panics_alike(device_fn!(|x: i32| if x < 0 { unreachable!() } else { x }));
-    panics_alike(device_fn!(|x: i32| if x < 0 { todo!("{:?}", ([x, 1], (x as i128, 'c'), true)) } else { x }));
+    panics_alike(device_fn!(|x: i32| if x < 0 {
+        todo!("{:?}", ([x, 1], (x as i128, 'c'), true))
+    } else {
+        x
+    }));
     panics_alike(device_fn!(|x: i32| x.checked_sub(i32::MAX).unwrap()));
     panics_alike(device_fn!(|x: i32| x.checked_sub(i32::MAX).expect("a {small} number")));
     panics_alike(device_fn!(|x: i32| x.ilog2() as i32));
@@ -55,7 +67,10 @@ fn bad_divisors_are_faults() {
     assert_eq!((cause(1, 0), cause(i32::MIN, -1)), (Cause::DivisionByZero, Cause::DivisionOverflow));
     let zero = FastDivmod::new(0u32);
     assert_error(try_run(&[1], device_fn!(|x: u32| zero.div_mod(x))), &["divide by zero"]);
-    assert_error(try_run(&[0], device_fn!(|step: usize| (0..9).step_by(step).sum::<i32>())), &["step", "zero"]);
+    assert_error(
+        try_run(&[0], device_fn!(|step: usize| (0..9).step_by(step).sum::<i32>())),
+        &["step", "zero"],
+    );
 }
 
 #[test]
@@ -63,7 +78,9 @@ fn local_arrays_and_ranges_are_checked() {
     let element = fault_of(try_run(&[3], device_fn!(|i: usize| [1, 2, 3][i]))); // element
     assert_eq!(element.cause, Cause::OutOfBounds { index: 3, length: 3 });
     assert_eq!(element.at.line, line_of(include_str!("reports.rs"), "element"));
-    let range = |start, end| fault_of(try_run(&[(start, end)], device_fn!(|(a, b): (usize, usize)| [1, 2, 3][a..b].len()))).cause;
+    let range = |start, end| {
+        fault_of(try_run(&[(start, end)], device_fn!(|(a, b): (usize, usize)| [1, 2, 3][a..b].len()))).cause
+    };
     assert_eq!(range(2, 1), Cause::BadRange { start: 2, end: 1, length: 3 });
     assert_eq!(range(1, 4), Cause::BadRange { start: 1, end: 4, length: 3 });
 }
@@ -84,7 +101,11 @@ fn println_formats_as_on_the_host() {
         return greet::launch(&device, Grid::new(1, 2), &upload(&device, &[1.0, 2.25])).unwrap();
     }
     let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = child.args(["println_formats_as_on_the_host", "--nocapture"]).env("PRINTING_CHILD", "1").output().unwrap();
+    let output = child
+        .args(["println_formats_as_on_the_host", "--nocapture"])
+        .env("PRINTING_CHILD", "1")
+        .output()
+        .unwrap();
     let printed = String::from_utf8_lossy(&output.stdout);
     assert!(printed.contains("thread 1 sees 2.2 and (1.0, [1, 2]), 100%\n"), "{printed}");
 }

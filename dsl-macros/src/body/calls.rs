@@ -5,7 +5,7 @@ use super::types::check_path;
 use super::{Owner, Target, TargetKind, Translator, check_type, wrapped};
 use crate::errors;
 use crate::names::{self, Case, case_of, hidden, optional, runtime, twin_of};
-use proc_macro2::{Span, TokenStream};
+use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, ExprPath, Ident, Path, PathArguments, ReturnType};
@@ -57,8 +57,13 @@ impl Translator<'_> {
             Case::Upper => self.constant(expr),
             Case::Camel => self.construct(expr, &path, quote!(&[])),
             Case::Lower => {
-                let (hole, twin) = (self.hole(), self.twin_path(&path));
-                *expr = Expr::Verbatim(wrapped("function", quote!(#hole,), path.to_token_stream(), quote!(, #twin)));
+                let (hole, twin) = (self.hole(), self.twin_path(&path, None));
+                *expr = Expr::Verbatim(wrapped(
+                    "function",
+                    quote!(#hole,),
+                    path.to_token_stream(),
+                    quote!(, #twin),
+                ));
                 let slot = self.resolve("callee", &[&hole], name.span());
                 quote!(Expr::Function(#slot))
             }
@@ -76,8 +81,8 @@ impl Translator<'_> {
         quote!(Expr::Construct(#slot, #name, #fields, #none))
     }
 
-    /// The twin of the function at `path`.
-    fn twin_path(&mut self, path: &ExprPath) -> TokenStream {
+    /// The twin of the function at `path`, which may be called with `arity` arguments.
+    fn twin_path(&mut self, path: &ExprPath, arity: Option<usize>) -> TokenStream {
         check_path(path, self.errors);
         let (name, parent) = (last_name(&path.path), parent_name(&path.path));
         let recursive = match (self.owner, parent) {
@@ -103,7 +108,8 @@ impl Translator<'_> {
                 quote_spanned!(span=> <#owner>::#method #generics)
             }
             Some(parent) if names::is_std_function(parent, name) => {
-                let sample = if name == "from_fn" { quote!(::<u8, 1, fn(usize) -> u8>) } else { quote!(::<u8>) };
+                let sample =
+                    if name == "from_fn" { quote!(::<u8, 1, fn(usize) -> u8>) } else { quote!(::<u8>) };
                 let verify = quote!(#rt::same(#bare #sample, ::core::#parent::#name #sample););
                 quote_spanned!(span=> ({ #verify #rt::std_functions::#name::on_device #generics }))
             }
@@ -115,10 +121,12 @@ impl Translator<'_> {
                 last.ident = method;
                 quote!(#bare #generics)
             }
+            // A misspelled variable ends up here, and an import would put a worse error before rustc's.
+            None if arity.is_none() => quote_spanned!(span=> #bare::on_device #generics),
             // A `#[device]` function is also a type. If the import brings none, the outer alias shows through.
             _ => {
-                let alias = Ident::new("__Callee", Span::call_site().located_at(span));
-                quote_spanned!(span=> ({ type #alias = #rt::NoTwin; { use #bare as #alias; #alias::on_device #generics } }))
+                let (alias, arity) = (Ident::new("__Callee", span), arity.unwrap_or(1));
+                quote_spanned!(span=> ({ type #alias = #rt::NoTwin<#arity>; { use #bare as #alias; #alias::on_device #generics } }))
             }
         }
     }
@@ -128,7 +136,8 @@ impl Translator<'_> {
         let path = match without_groups(&call.func) {
             Expr::Path(path) if self.local(path).is_none() => path.clone(),
             _ => {
-                let (callee, args) = (self.expr_in(&mut call.func, Context::UNKNOWN), self.exprs(&mut call.args));
+                let (callee, args) =
+                    (self.expr_in(&mut call.func, Context::UNKNOWN), self.exprs(&mut call.args));
                 return quote!(Expr::CallValue(&#callee, #args));
             }
         };
@@ -141,7 +150,7 @@ impl Translator<'_> {
             let fields = quote!(&[#(#fields),*]);
             return self.construct(expr, &path, fields);
         }
-        *call.func = Expr::Verbatim(self.twin_path(&path));
+        *call.func = Expr::Verbatim(self.twin_path(&path, Some(call.args.len())));
         let args = self.exprs(&mut call.args);
         let hole = self.tie("call", expr);
         let slot = self.resolve("callee", &[&hole], name.span());

@@ -19,13 +19,14 @@ impl Translator<'_> {
             Expr::Unsafe(block) => self.block(&mut block.block, context),
             Expr::Block(block) if block.label.is_none() => self.block(&mut block.block, context),
             Expr::Block(block) => {
-                let (label, body) =
-                    self.target(&block.label, TargetKind::Block, |this| this.block(&mut block.block, context));
+                let (label, body) = self
+                    .target(&block.label, TargetKind::Block, |this| this.block(&mut block.block, context));
                 quote!(Expr::Labeled(#label, &#body))
             }
             Expr::If(branch) => {
-                let (condition, then) =
-                    self.scoped(|this| (this.expr(&mut branch.cond), this.guarded_block(&mut branch.then_branch)));
+                let (condition, then) = self.scoped(|this| {
+                    (this.expr(&mut branch.cond), this.guarded_block(&mut branch.then_branch))
+                });
                 let otherwise = optional(branch.else_branch.as_mut().map(|(_, other)| {
                     let tree = self.expr(other);
                     quote!(&#tree)
@@ -33,13 +34,15 @@ impl Translator<'_> {
                 quote!(Expr::If(&#condition, &#then, #otherwise))
             }
             Expr::Let(test) => {
-                let (value, pattern) = (self.expr_in(&mut test.expr, Context::UNKNOWN), self.pattern(&mut test.pat));
+                let (value, pattern) =
+                    (self.expr_in(&mut test.expr, Context::UNKNOWN), self.pattern(&mut test.pat));
                 quote!(Expr::Matches(&#pattern, &#value))
             }
             Expr::Match(branch) => {
                 let value = self.expr_in(&mut branch.expr, Context::UNKNOWN);
                 let outer = std::mem::take(&mut self.pending);
-                let arms: Vec<_> = branch.arms.iter_mut().map(|arm| self.scoped(|this| this.arm(arm))).collect();
+                let arms: Vec<_> =
+                    branch.arms.iter_mut().map(|arm| self.scoped(|this| this.arm(arm))).collect();
                 self.pending = outer;
                 quote!(Expr::Match(&#value, &[#(#arms),*]))
             }
@@ -52,14 +55,16 @@ impl Translator<'_> {
             }),
             Expr::ForLoop(repeat) => {
                 let items = self.expr(&mut repeat.expr);
-                *repeat.expr = Expr::Verbatim(wrapped("iterable", quote!(), repeat.expr.to_token_stream(), quote!()));
+                *repeat.expr =
+                    Expr::Verbatim(wrapped("iterable", quote!(), repeat.expr.to_token_stream(), quote!()));
                 self.repeat(&mut repeat.attrs, &repeat.label, &mut repeat.body, |this| {
                     let pattern = this.irrefutable(&mut repeat.pat);
                     quote!(LoopHead::For(#pattern, #items))
                 })
             }
             Expr::Break(jump) => {
-                let (label, value) = (self.jump_target(&jump.label), self.optional_expr(jump.expr.as_deref_mut()));
+                let (label, value) =
+                    (self.jump_target(&jump.label), self.optional_expr(jump.expr.as_deref_mut()));
                 quote!(Expr::Break(#label, #value))
             }
             Expr::Continue(jump) => {
@@ -70,13 +75,19 @@ impl Translator<'_> {
                 let (label, value) = (self.return_target(), self.optional_expr(jump.expr.as_deref_mut()));
                 if label == 0 {
                     let (target, copy) = (body_label(), jump.expr.iter());
-                    *expr = Expr::Verbatim(quote_spanned!(jump.return_token.span=> (break #target #((#copy))*)));
+                    *expr =
+                        Expr::Verbatim(quote_spanned!(jump.return_token.span=> (break #target #((#copy))*)));
                 }
                 quote!(Expr::Break(#label, #value))
             }
             Expr::Try(attempt) => {
                 let (label, value) = (self.return_target(), self.expr(&mut attempt.expr));
-                *expr = Expr::Verbatim(wrapped("unwrap_or_return", quote!(), attempt.expr.to_token_stream(), quote!()));
+                *expr = Expr::Verbatim(wrapped(
+                    "unwrap_or_return",
+                    quote!(),
+                    attempt.expr.to_token_stream(),
+                    quote!(),
+                ));
                 quote!(Expr::Try(&#value, #label))
             }
             _ => self.unsupported(expr),
@@ -90,19 +101,24 @@ impl Translator<'_> {
         self.scoped(|this| {
             for (index, stmt) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
                 let mut stmt = match stmt {
-                    Stmt::Macro(call) => {
-                        Stmt::Expr(Expr::Macro(syn::ExprMacro { attrs: call.attrs, mac: call.mac }), call.semi_token)
-                    }
+                    Stmt::Macro(call) => Stmt::Expr(
+                        Expr::Macro(syn::ExprMacro { attrs: call.attrs, mac: call.mac }),
+                        call.semi_token,
+                    ),
                     stmt => stmt,
                 };
                 match &mut stmt {
-                    Stmt::Local(local) => statements.push(this.at_line(local.let_token.span, |this| this.let_statement(local))),
+                    Stmt::Local(local) => {
+                        statements.push(this.at_line(local.let_token.span, |this| this.let_statement(local)))
+                    }
                     Stmt::Expr(expr, None) if index + 1 == count => value = Some(this.expr_in(expr, context)),
                     Stmt::Expr(expr, semicolon) => {
                         statements.push(this.expr(expr));
                         semicolon.get_or_insert_default();
                     }
-                    Stmt::Item(item @ (Item::Static(_) | Item::Macro(_))) => drop(this.refuse(item, errors::ITEM)),
+                    Stmt::Item(item @ (Item::Static(_) | Item::Macro(_))) => {
+                        drop(this.refuse(item, errors::ITEM))
+                    }
                     _ => {}
                 }
                 block.stmts.push(stmt);
@@ -126,7 +142,10 @@ impl Translator<'_> {
         self.check_attribute_list(&local.attrs);
         let (value, otherwise) = match &mut local.init {
             Some(init) => {
-                let value = self.expr_in(&mut init.expr, if borrows_mutably(&local.pat) { Context::UNKNOWN } else { Context::default() });
+                let value = self.expr_in(
+                    &mut init.expr,
+                    if borrows_mutably(&local.pat) { Context::UNKNOWN } else { Context::default() },
+                );
                 (Some(quote!(&#value)), init.diverge.as_mut().map(|(_, otherwise)| &mut **otherwise))
             }
             None => (None, None),
@@ -163,8 +182,9 @@ impl Translator<'_> {
         };
         self.check_attribute_list(attrs);
         let outer = std::mem::take(&mut self.pending);
-        let (label, (head, body)) =
-            self.target(name, TargetKind::Loop, |this| this.scoped(|this| (head(this), this.guarded_block(body))));
+        let (label, (head, body)) = self.target(name, TargetKind::Loop, |this| {
+            this.scoped(|this| (head(this), this.guarded_block(body)))
+        });
         self.pending = outer;
         quote!(Expr::Loop(&Loop { label: #label, unroll: #unroll, head: #head, body: #body }))
     }
@@ -174,7 +194,12 @@ impl Translator<'_> {
         self.labels - 1
     }
 
-    fn target<R>(&mut self, name: &Option<Label>, kind: TargetKind, inside: impl FnOnce(&mut Self) -> R) -> (usize, R) {
+    fn target<R>(
+        &mut self,
+        name: &Option<Label>,
+        kind: TargetKind,
+        inside: impl FnOnce(&mut Self) -> R,
+    ) -> (usize, R) {
         let id = self.new_label();
         self.targets.push(Target { id, name: name.as_ref().map(|label| label.name.clone()), kind });
         let result = inside(self);
@@ -193,7 +218,11 @@ impl Translator<'_> {
     }
 
     fn return_target(&self) -> usize {
-        self.targets.iter().rev().find(|target| target.kind == TargetKind::Closure).map_or(0, |target| target.id)
+        self.targets
+            .iter()
+            .rev()
+            .find(|target| target.kind == TargetKind::Closure)
+            .map_or(0, |target| target.id)
     }
 
     pub(super) fn check_attributes(&mut self, expr: &Expr) {

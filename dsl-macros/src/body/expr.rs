@@ -74,7 +74,10 @@ fn may_have_effects(expr: &Expr) -> bool {
     impl Visit<'_> for Search {
         fn visit_expr(&mut self, expr: &Expr) {
             use Expr::*;
-            self.0 |= !matches!(expr, Lit(_) | Path(_) | Field(_) | Index(_) | Paren(_) | Cast(_) | Unary(_) | Binary(_));
+            self.0 |= !matches!(
+                expr,
+                Lit(_) | Path(_) | Field(_) | Index(_) | Paren(_) | Cast(_) | Unary(_) | Binary(_)
+            );
             syn::visit::visit_expr(self, expr);
         }
     }
@@ -153,7 +156,11 @@ impl Translator<'_> {
         }
     }
 
-    pub(super) fn at_line(&mut self, span: Span, translate: impl FnOnce(&mut Self) -> TokenStream) -> TokenStream {
+    pub(super) fn at_line(
+        &mut self,
+        span: Span,
+        translate: impl FnOnce(&mut Self) -> TokenStream,
+    ) -> TokenStream {
         let line = line_of(span);
         let outer = std::mem::replace(&mut self.line, line);
         let tree = translate(self);
@@ -231,7 +238,8 @@ impl Translator<'_> {
         let ty = written.map(|ty| quote!(Type::Written(#ty))).unwrap_or_else(|| {
             let hole = self.tie("pin", expr);
             if let Some(target) = cast_to {
-                let (rt, kind) = (runtime(), if matches!(lit, Lit::Int(_)) { quote!(Int) } else { quote!(Float) });
+                let (rt, kind) =
+                    (runtime(), if matches!(lit, Lit::Int(_)) { quote!(Int) } else { quote!(Float) });
                 *expr = Expr::Verbatim(quote!(#rt::pin::<<#target as #rt::CastTarget>::#kind>(#hole, #lit)));
             }
             let slot = self.resolve("scalar", &[&hole], lit.span());
@@ -251,7 +259,12 @@ impl Translator<'_> {
         let (hole, span) = (self.hole(), expr.span());
         let (first, last) = extent(&expr.to_token_stream());
         let block = quote_spanned!(last=> { #expr });
-        *expr = Expr::Verbatim(wrapped("constant", quote!(#hole,), quote_spanned!(first=> || const #block), quote!()));
+        *expr = Expr::Verbatim(wrapped(
+            "constant",
+            quote!(#hole,),
+            quote_spanned!(first=> || const #block),
+            quote!(),
+        ));
         self.resolve("value", &[&hole], span)
     }
 
@@ -325,13 +338,17 @@ impl Translator<'_> {
         let order_matters = assigns && (may_have_effects(&binary.left) || may_have_effects(&binary.right));
         let left = self.expr_in(&mut binary.left, Context::written_if(assigns));
         let right = self.expr(&mut binary.right);
-        let mut tie = |operand, borrowed| if borrowed { self.tie_place(operand) } else { self.tie("pin", operand) };
-        let (left_hole, right_hole) = (tie(&mut binary.left, assigns || compares), tie(&mut binary.right, compares));
-        let (slot, op) = (self.mirror(&std_trait, &left_hole, &right_hole, binary.op.span()), format_ident!("{op}"));
+        let mut tie =
+            |operand, borrowed| if borrowed { self.tie_place(operand) } else { self.tie("pin", operand) };
+        let (left_hole, right_hole) =
+            (tie(&mut binary.left, assigns || compares), tie(&mut binary.right, compares));
+        let (slot, op) =
+            (self.mirror(&std_trait, &left_hole, &right_hole, binary.op.span()), format_ident!("{op}"));
         if !assigns {
             return quote!(Expr::Binary(Op::#op, &#left, &#right, #slot));
         }
-        let order = optional(order_matters.then(|| self.probe(quote!(built_in_assign), &left_hole, &right_hole)));
+        let order =
+            optional(order_matters.then(|| self.probe(quote!(built_in_assign), &left_hole, &right_hole)));
         quote!(Expr::Compound(&#left, &#right, #slot, #order))
     }
 

@@ -71,7 +71,8 @@ fn arguments(call: &Macro) -> syn::Result<std::vec::IntoIter<Expr>> {
 }
 
 fn matches_arguments(input: ParseStream) -> syn::Result<Expr> {
-    let (value, _, pattern): (Expr, Token![,], _) = (input.parse()?, input.parse()?, Pat::parse_multi_with_leading_vert(input)?);
+    let (value, _, pattern): (Expr, Token![,], _) =
+        (input.parse()?, input.parse()?, Pat::parse_multi_with_leading_vert(input)?);
     let guard = input.parse::<Option<Token![if]>>()?.map(|_| input.parse::<Expr>()).transpose()?.into_iter();
     input.parse::<Option<Token![,]>>()?;
     Ok(parse_quote!((match (#value) { #pattern #(if #guard)* => true, _ => false })))
@@ -124,7 +125,8 @@ impl Translator<'_> {
 
     fn assertion(&mut self, name: &str, call: &Macro, expr: &mut Expr) -> syn::Result<TokenStream> {
         let (mut args, span) = (arguments(call)?, call.bang_token.span);
-        let mut operand = || args.next().ok_or_else(|| syn::Error::new_spanned(call, "this assertion lacks an operand"));
+        let mut operand =
+            || args.next().ok_or_else(|| syn::Error::new_spanned(call, "this assertion lacks an operand"));
         let (mut bindings, mut compared) = (Vec::new(), Vec::new());
         let (mut condition, format) = if name == "assert" {
             let condition = operand()?;
@@ -136,7 +138,8 @@ impl Translator<'_> {
                 bindings.push(parse_quote_spanned!(span=> let #side = &(#value);));
             }
             let op = if name == "assert_eq" { quote_spanned!(span=> ==) } else { quote_spanned!(span=> !=) };
-            let mut format = Format::text(&format!("assertion `left {op} right` failed")).followed_by(Format::parse(args)?);
+            let mut format = Format::text(&format!("assertion `left {op} right` failed"))
+                .followed_by(Format::parse(args)?);
             format.template += "\n  left: {__left:?}\n right: {__right:?}";
             let [left, right] = [&compared[0], &compared[1]];
             (parse_quote_spanned!(span=> *#left #op *#right), format)
@@ -152,7 +155,10 @@ impl Translator<'_> {
             let test = this.expr(&mut condition);
             let (report, copy) = this.report(format, &compared, span);
             *expr = Expr::Verbatim(quote!({ #(#bindings)* if (#condition) {} else { #copy } }));
-            let (otherwise, none) = (crate::names::optional(Some(quote!(&Expr::Panic #report))), crate::names::optional(None::<u8>));
+            let (otherwise, none) = (
+                crate::names::optional(Some(quote!(&Expr::Panic #report))),
+                crate::names::optional(None::<u8>),
+            );
             quote!(Expr::Block(&[#(#lets,)* Expr::If(&#test, &Expr::Tuple(&[]), #otherwise)], #none))
         }))
     }
@@ -169,7 +175,8 @@ impl Translator<'_> {
             Some(name) => quote!(#name = #shown[#index]),
             None => quote!(#shown[#index]),
         });
-        let message = quote!(Message { template: #template, render: |#shown| ::std::format!(#template, #(#args),*) });
+        let message =
+            quote!(Message { template: #template, render: |#shown| ::std::format!(#template, #(#args),*) });
         let printable = values[..checked].iter().map(|value| quote_spanned!(syn::spanned::Spanned::span(value).resolved_at(span)=> printable(&(#value))));
         (quote!((&#message, #trees)), quote!(#(#rt::#printable;)*))
     }

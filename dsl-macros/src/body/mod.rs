@@ -15,7 +15,7 @@ pub use types::check_type;
 
 use crate::errors::{self, Errors};
 use crate::names::{self, hidden, line_of, runtime, runtime_at};
-use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, Lifetime, Pat};
@@ -206,12 +206,7 @@ impl Translator<'_> {
     /// A slot that the runtime's `resolver` fills from `arguments`. Its errors point at `at`.
     fn resolve(&mut self, resolver: &str, arguments: &[&dyn ToTokens], at: Span) -> usize {
         let (rt, resolver) = (runtime_at(at), Ident::new(resolver, at));
-        let relocate = |mut token: TokenTree| {
-            token.set_span(token.span().located_at(at));
-            token
-        };
-        let arguments = arguments.iter().map(|argument| argument.to_token_stream().into_iter().map(relocate));
-        let arguments = arguments.map(TokenStream::from_iter);
+        let arguments = arguments.iter().map(|argument| quote_spanned!(at=> #rt::blamed(#argument)));
         self.slot(quote_spanned!(at=> #rt::#resolver(#(#arguments),*)))
     }
 

@@ -22,14 +22,24 @@ struct Scope {
 
 impl Translator<'_> {
     pub(super) fn pattern(&mut self, pattern: &mut Pat) -> TokenStream {
-        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: false, alternative: false })
+        self.subpattern(
+            pattern,
+            &Scope { first_local: self.locals.len(), irrefutable: false, alternative: false },
+        )
     }
 
     pub(super) fn irrefutable(&mut self, pattern: &mut Pat) -> TokenStream {
-        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: true, alternative: false })
+        self.subpattern(
+            pattern,
+            &Scope { first_local: self.locals.len(), irrefutable: true, alternative: false },
+        )
     }
 
-    fn subpatterns<'p>(&mut self, patterns: impl IntoIterator<Item = &'p mut Pat>, scope: &Scope) -> TokenStream {
+    fn subpatterns<'p>(
+        &mut self,
+        patterns: impl IntoIterator<Item = &'p mut Pat>,
+        scope: &Scope,
+    ) -> TokenStream {
         let trees = patterns.into_iter().map(|pattern| self.subpattern(pattern, scope));
         quote!(&[#(#trees),*])
     }
@@ -68,7 +78,8 @@ impl Translator<'_> {
                 quote!(Pat::Or(#cases))
             }
             Pat::TupleStruct(record) => {
-                let (name, fields) = (last_name(&record.path).unraw().to_string(), self.subpatterns(&mut record.elems, scope));
+                let (name, fields) =
+                    (last_name(&record.path).unraw().to_string(), self.subpatterns(&mut record.elems, scope));
                 quote!(Pat::TupleStruct(#name, #fields))
             }
             Pat::Struct(record) => {
@@ -76,7 +87,8 @@ impl Translator<'_> {
                 let fields = record.fields.iter_mut().map(|field| {
                     self.check_attribute_list(&field.attrs);
                     field.colon_token.get_or_insert_default();
-                    let (name, pattern) = (member_name(&field.member), self.subpattern(&mut field.pat, scope));
+                    let (name, pattern) =
+                        (member_name(&field.member), self.subpattern(&mut field.pat, scope));
                     quote!((#name, #pattern))
                 });
                 quote!(Pat::Struct(#name, &[#(#fields),*]))
@@ -88,9 +100,12 @@ impl Translator<'_> {
 
     /// `&inner`. After a deref coercion, only the type of `inner` tells how many references this takes away.
     fn reference(&mut self, inner: &mut Pat, scope: &Scope) -> TokenStream {
-        let (rt, tree, added) = (runtime(), self.subpattern(inner, scope), hidden(format_args!("inner{}", self.holes.len())));
+        let (rt, tree, added) =
+            (runtime(), self.subpattern(inner, scope), hidden(format_args!("inner{}", self.holes.len())));
         let (copy, place) = match &*inner {
-            Pat::Ident(PatIdent { ident, by_ref: None, subpat: Some(_), .. }) => (quote!((#inner)), Some(quote!(&#ident))),
+            Pat::Ident(PatIdent { ident, by_ref: None, subpat: Some(_), .. }) => {
+                (quote!((#inner)), Some(quote!(&#ident)))
+            }
             _ if scope.alternative => (quote!((#inner)), None),
             _ => (quote!((ref #added @ (#inner))), Some(quote!(#added))),
         };
@@ -142,7 +157,9 @@ impl Translator<'_> {
         let (lit, negative) = match value {
             Expr::Group(group) => return self.bound(&group.expr),
             Expr::Lit(lit) => (&lit.lit, is_negative(&lit.lit)),
-            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) if let Expr::Lit(lit) = &**expr => (&lit.lit, true),
+            Expr::Unary(syn::ExprUnary { op: UnOp::Neg(_), expr, .. }) if let Expr::Lit(lit) = &**expr => {
+                (&lit.lit, true)
+            }
             _ => {
                 let mut constant = value.clone();
                 let slot = self.constant_slot(&mut constant);

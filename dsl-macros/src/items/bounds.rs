@@ -12,7 +12,9 @@ pub fn mirror_of(path: &Path) -> Option<TokenStream> {
     let (rt, last) = (runtime(), path.segments.last()?);
     names::mirrored_method(&last.ident)?;
     let arg = match &last.arguments {
-        PathArguments::AngleBracketed(list) => list.args.iter().find(|arg| matches!(arg, GenericArgument::Type(_))),
+        PathArguments::AngleBracketed(list) => {
+            list.args.iter().find(|arg| matches!(arg, GenericArgument::Type(_)))
+        }
         _ => None,
     };
     let (name, arg) = (&last.ident, arg.into_iter());

@@ -43,20 +43,24 @@ impl Definition<'_> {
     /// the impl unusable instead of being an error.
     pub fn bounded(&self, bound: &TokenStream) -> Generics {
         let mut generics = self.input.generics.clone();
-        let predicates = self.field_types().map(|ty| -> syn::WherePredicate { parse_quote!(for<'__any> #ty: #bound) });
+        let predicates =
+            self.field_types().map(|ty| -> syn::WherePredicate { parse_quote!(for<'__any> #ty: #bound) });
         generics.make_where_clause().predicates.extend(predicates);
         generics
     }
 
     pub fn impl_header(&self, name: &TokenStream, generics: &Generics) -> TokenStream {
-        let (ty, (impl_generics, type_generics, where_clause)) = (&self.input.ident, generics.split_for_impl());
+        let (ty, (impl_generics, type_generics, where_clause)) =
+            (&self.input.ident, generics.split_for_impl());
         quote!(impl #impl_generics #name for #ty #type_generics #where_clause)
     }
 }
 
 pub fn expand(input: DeriveInput, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
     let cases = match &input.data {
-        Data::Struct(data) => vec![Case { name: &input.ident, path: quote!(Self), attrs: &[], fields: &data.fields }],
+        Data::Struct(data) => {
+            vec![Case { name: &input.ident, path: quote!(Self), attrs: &[], fields: &data.fields }]
+        }
         Data::Enum(data) => Vec::from_iter(data.variants.iter().map(|variant| {
             let name = &variant.ident;
             Case { name, path: quote!(Self::#name), attrs: &variant.attrs, fields: &variant.fields }
@@ -97,7 +101,10 @@ impl VisitMut for RemoveComptime {
 
 fn check(definition: &Definition, errors: &mut Errors) {
     definition.field_types().for_each(|ty| check_type(ty, errors));
-    let inner = definition.cases.iter().flat_map(|case| case.fields.iter().flat_map(|field| &field.attrs).chain(case.attrs));
+    let inner = definition
+        .cases
+        .iter()
+        .flat_map(|case| case.fields.iter().flat_map(|field| &field.attrs).chain(case.attrs));
     inner.filter(|attr| attr.path().is_ident("cfg")).for_each(|attr| errors.at(attr, errors::CONDITIONAL));
     for attr in &definition.input.attrs {
         if attr.path().is_ident("repr") && attr.meta.to_token_stream().to_string().contains("packed") {
@@ -114,14 +121,15 @@ fn variants(definition: &Definition) -> TokenStream {
         family = cases.iter().map(|case| case.name.unraw().to_string()).collect();
         let castable = cases.iter().all(|case| matches!(case.fields, Fields::Unit));
         let mut previous = quote!(-1);
-        discriminants = Vec::from_iter(data.variants.iter().zip(cases).map(|(variant, Case { path, .. })| {
-            previous = match &variant.discriminant {
-                _ if castable => quote!(#path as i128),
-                Some((_, value)) => quote!((#value) as i128),
-                None => quote!(#previous + 1),
-            };
-            previous.clone()
-        }));
+        discriminants =
+            Vec::from_iter(data.variants.iter().zip(cases).map(|(variant, Case { path, .. })| {
+                previous = match &variant.discriminant {
+                    _ if castable => quote!(#path as i128),
+                    Some((_, value)) => quote!((#value) as i128),
+                    None => quote!(#previous + 1),
+                };
+                previous.clone()
+            }));
     }
     let family = quote!(&[#(#family),*]);
     let variants = cases.iter().zip(discriminants).enumerate().map(|(index, (case, discriminant))| {
@@ -141,10 +149,11 @@ fn device_value(definition: &Definition) -> TokenStream {
     let name = quote!(#rt::DeviceValue);
     let arms = definition.cases.iter().enumerate().map(|(index, case)| {
         let (pattern, fields) = case.pattern("field");
-        let binds = fields.iter().zip(case.fields).map(|(value, field)| match field.attrs.iter().any(is_comptime) {
-            true => quote!(binder.comptime(|binder| #name::bind(#value, binder))),
-            false => quote!(#name::bind(#value, binder)),
-        });
+        let binds =
+            fields.iter().zip(case.fields).map(|(value, field)| match field.attrs.iter().any(is_comptime) {
+                true => quote!(binder.comptime(|binder| #name::bind(#value, binder))),
+                false => quote!(#name::bind(#value, binder)),
+            });
         quote!(#pattern => {
             binder.variant(&<Self as #rt::DeviceType>::VARIANTS[#index]);
             #(#binds;)*
@@ -162,7 +171,8 @@ fn element(definition: &Definition) -> TokenStream {
         generics.make_where_clause().predicates.push(parse_quote!(for<'__any> Self: #own));
         definition.impl_header(name, &generics)
     };
-    let (stored_header, element_header) = (header(&stored, quote!('static)), header(&element, quote!(::core::marker::Copy + 'static)));
+    let (stored_header, element_header) =
+        (header(&stored, quote!('static)), header(&element, quote!(::core::marker::Copy + 'static)));
     let (members, types) = (definition.cases[0].fields.members(), definition.field_types());
     quote! {
         unsafe #stored_header {

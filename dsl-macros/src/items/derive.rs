@@ -12,7 +12,9 @@ use syn::{Path, Token, parse_quote};
 
 pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
     let lists = definition.input.attrs.iter().filter(|attr| attr.path().is_ident("derive"));
-    let paths = lists.flat_map(|attr| attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).unwrap_or_default());
+    let paths = lists.flat_map(|attr| {
+        attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).unwrap_or_default()
+    });
     let derived: Vec<_> = paths.filter_map(|path| Some(path.segments.last()?.ident.to_string())).collect();
     let (rt, cases) = (runtime(), &definition.cases);
     let order = quote!(::core::cmp::Ordering);
@@ -22,10 +24,12 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
         let (path, method) = match name.as_str() {
             "Clone" => {
                 let arms = cases.iter().map(|case| {
-                    let ((pattern, fields), path, members) = (case.pattern("field"), &case.path, case.fields.members());
+                    let ((pattern, fields), path, members) =
+                        (case.pattern("field"), &case.path, case.fields.members());
                     quote!(#pattern => #path { #(#members: #fields.clone()),* },)
                 });
-                let copies = derived.iter().any(|name| name == "Copy") && definition.input.generics.params.is_empty();
+                let copies =
+                    derived.iter().any(|name| name == "Copy") && definition.input.generics.params.is_empty();
                 let body = if copies { quote!(*self) } else { quote!(match self { #(#arms)* }) };
                 (quote!(::core::clone::Clone), quote!(fn clone(&self) -> Self { #body }))
             }
@@ -45,8 +49,14 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
                 (quote!(::core::cmp::PartialEq), quote!(fn eq(&self, other: &Self) -> bool { #body }))
             }
             "PartialOrd" => {
-                let body = lexicographic(cases, quote!(partial_cmp), quote!(Some(#order::Equal)), quote!(Some(#discriminants)));
-                let method = quote!(fn partial_cmp(&self, other: &Self) -> ::core::option::Option<#order> { #body });
+                let body = lexicographic(
+                    cases,
+                    quote!(partial_cmp),
+                    quote!(Some(#order::Equal)),
+                    quote!(Some(#discriminants)),
+                );
+                let method =
+                    quote!(fn partial_cmp(&self, other: &Self) -> ::core::option::Option<#order> { #body });
                 (quote!(::core::cmp::PartialOrd), method)
             }
             "Ord" => {
@@ -75,7 +85,12 @@ fn pairwise(cases: &[Case], body: impl Fn(Pairs) -> TokenStream) -> TokenStream 
     cases.iter().map(arm).collect()
 }
 
-fn lexicographic(cases: &[Case], method: TokenStream, equal: TokenStream, otherwise: TokenStream) -> TokenStream {
+fn lexicographic(
+    cases: &[Case],
+    method: TokenStream,
+    equal: TokenStream,
+    otherwise: TokenStream,
+) -> TokenStream {
     let arms = pairwise(cases, |pairs| {
         let steps = pairs.map(|(a, b)| quote!(match #a.#method(#b) { #equal => {} order => return order }));
         quote!({ #(#steps)* #equal })

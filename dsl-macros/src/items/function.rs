@@ -11,7 +11,9 @@ use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
 use syn::visit::Visit;
 use syn::visit_mut::VisitMut;
-use syn::{Attribute, Block, Expr, FnArg, Ident, ItemFn, LitStr, Pat, ReturnType, Signature, Type, parse_quote};
+use syn::{
+    Attribute, Block, Expr, FnArg, Ident, ItemFn, LitStr, Pat, ReturnType, Signature, Type, parse_quote,
+};
 
 /// The parts of a function that its twin is made from.
 pub struct Function<'a> {
@@ -39,7 +41,13 @@ pub fn expand(mut item: ItemFn, options: &DeviceOptions, errors: &mut Errors) ->
 
 impl Function<'_> {
     /// `fn name(parameters) -> (result, describer)`, with a body if the function has one.
-    pub fn twin(&mut self, name: Ident, owner: Owner, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
+    pub fn twin(
+        &mut self,
+        name: Ident,
+        owner: Owner,
+        options: &DeviceOptions,
+        errors: &mut Errors,
+    ) -> TokenStream {
         let rt = runtime();
         let Some(describer) = self.describer(owner, options, errors) else {
             let signature = self.twin_signature(name);
@@ -58,10 +66,13 @@ impl Function<'_> {
 
     pub fn twin_signature(&self, name: Ident) -> Signature {
         let (rt, result) = (runtime(), self.result_type());
-        let mut signature = Signature { ident: name, constness: None, asyncness: None, abi: None, ..self.sig.clone() };
+        let mut signature =
+            Signature { ident: name, constness: None, asyncness: None, abi: None, ..self.sig.clone() };
         for (index, input) in signature.inputs.iter_mut().enumerate() {
             match input {
-                FnArg::Typed(input) => *input.pat = Pat::Verbatim(hidden(format_args!("arg{index}")).into_token_stream()),
+                FnArg::Typed(input) => {
+                    *input.pat = Pat::Verbatim(hidden(format_args!("arg{index}")).into_token_stream())
+                }
                 FnArg::Receiver(receiver) if receiver.reference.is_none() => receiver.mutability = None,
                 FnArg::Receiver(_) => {}
             }
@@ -72,7 +83,12 @@ impl Function<'_> {
     }
 
     /// A function body that yields the `Callee`, where the parameters' types can be named.
-    pub fn standalone_describer(&mut self, owner: Owner, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
+    pub fn standalone_describer(
+        &mut self,
+        owner: Owner,
+        options: &DeviceOptions,
+        errors: &mut Errors,
+    ) -> TokenStream {
         let (rt, describer) = (runtime(), self.describer(owner, options, errors));
         let slots = self.sig.inputs.iter().enumerate().map(|(index, input)| {
             let (slot, ty) = match input {
@@ -97,9 +113,15 @@ impl Function<'_> {
         self.attrs.extract_if(.., |attr| attr.path().is_ident(name)).last()
     }
 
-    fn describer(&mut self, owner: Owner, options: &DeviceOptions, errors: &mut Errors) -> Option<TokenStream> {
+    fn describer(
+        &mut self,
+        owner: Owner,
+        options: &DeviceOptions,
+        errors: &mut Errors,
+    ) -> Option<TokenStream> {
         let (rt, errors_before) = (runtime(), errors.count());
-        let receiver = self.sig.receiver().map(|_| parameter_slot(0)).map(|slot| quote!(.with_receiver(#slot)));
+        let receiver =
+            self.sig.receiver().map(|_| parameter_slot(0)).map(|slot| quote!(.with_receiver(#slot)));
         if let Some(attr) = self.take_attribute("intrinsic") {
             let intrinsic = errors.take(attr.parse_args::<TokenStream>());
             return Some(quote!(#rt::Callee::from(#intrinsic) #receiver));
@@ -129,7 +151,8 @@ impl Function<'_> {
             params,
             body: Expr::Block(syn::ExprBlock { attrs: Vec::new(), label: None, block: block.clone() }),
             result: quote!(#rt::any::<#result>()),
-            tracks_caller: options.track_caller || self.attrs.iter().any(|attr| attr.path().is_ident("track_caller")),
+            tracks_caller: options.track_caller
+                || self.attrs.iter().any(|attr| attr.path().is_ident("track_caller")),
             ptx,
             host_captures: None,
         };
@@ -138,7 +161,11 @@ impl Function<'_> {
         block.stmts.splice(..0, translation.positions);
         self.attrs.push(allow_future_methods());
         let describer = translation.describer;
-        Some(if errors.count() == errors_before { quote!(({ #describer }) #receiver) } else { quote!(#rt::any()) })
+        Some(if errors.count() == errors_before {
+            quote!(({ #describer }) #receiver)
+        } else {
+            quote!(#rt::any())
+        })
     }
 
     fn check_signature(&mut self, errors: &mut Errors) {
@@ -151,7 +178,9 @@ impl Function<'_> {
         }
         for input in &mut self.sig.inputs {
             match input {
-                FnArg::Receiver(receiver) if receiver.colon_token.is_some() => errors.at(receiver, errors::RECEIVER),
+                FnArg::Receiver(receiver) if receiver.colon_token.is_some() => {
+                    errors.at(receiver, errors::RECEIVER)
+                }
                 FnArg::Receiver(_) => {}
                 FnArg::Typed(input) => {
                     check_type(&input.ty, errors);
@@ -196,7 +225,10 @@ impl Function<'_> {
                 rest = after;
             } else {
                 let known: Vec<_> = operands.iter().map(|name| format!("`{{{name}}}`")).collect();
-                errors.at(template, format!("unknown operand; write one of {}, or double a literal brace", known.join(", ")));
+                errors.at(
+                    template,
+                    format!("unknown operand; write one of {}, or double a literal brace", known.join(", ")),
+                );
                 break;
             }
         }

@@ -12,7 +12,9 @@ use quote::{ToTokens, format_ident, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::visit_mut::{self, VisitMut};
-use syn::{FnArg, Generics, Ident, ItemFn, Pat, ReturnType, Type, TypeParamBound, WherePredicate, parse_quote};
+use syn::{
+    FnArg, Generics, Ident, ItemFn, Pat, ReturnType, Type, TypeParamBound, WherePredicate, parse_quote,
+};
 
 /// A parameter as `launch` takes it.
 struct Argument {
@@ -51,7 +53,9 @@ pub fn expand(mut item: ItemFn, options: &KernelOptions, errors: &mut Errors) ->
         .zip(comptime)
         .map(|(input, comptime)| match well_formed {
             true => argument(input, comptime, &mut generics, errors),
-            false => Argument { name: parameter_name(input, errors), ty: quote!(impl Sized), bind: quote!(()) },
+            false => {
+                Argument { name: parameter_name(input, errors), ty: quote!(impl Sized), bind: quote!(()) }
+            }
         })
         .collect();
     let launchers = launchers(&item, &generics, &arguments, options);
@@ -101,9 +105,14 @@ fn argument(input: &syn::PatType, comptime: bool, generics: &mut Generics, error
             if comptime {
                 errors.at(ty, errors::COMPTIME_REFERENCE);
             }
-            let (target, kind) = (&reference.elem, if reference.mutability.is_some() { "Output" } else { "Input" });
-            let (bind, kind) = (format_ident!("bind_{}", kind.to_lowercase(), span = span), Ident::new(kind, span));
-            (quote_spanned!(span=> impl #rt::#kind<#target>), quote_spanned!(span=> #rt::#bind::<#target>(&#name, #binder)))
+            let (target, kind) =
+                (&reference.elem, if reference.mutability.is_some() { "Output" } else { "Input" });
+            let (bind, kind) =
+                (format_ident!("bind_{}", kind.to_lowercase(), span = span), Ident::new(kind, span));
+            (
+                quote_spanned!(span=> impl #rt::#kind<#target>),
+                quote_spanned!(span=> #rt::#bind::<#target>(&#name, #binder)),
+            )
         }
         _ => {
             let host = if is_closure(ty, generics) {
@@ -126,23 +135,33 @@ fn is_closure(ty: &Type, generics: &Generics) -> bool {
     let declared = generics.type_params().filter(|param| param.ident == name).flat_map(|param| &param.bounds);
     let predicates = generics.where_clause.iter().flat_map(|clause| &clause.predicates);
     let required = predicates.filter_map(|predicate| match predicate {
-        WherePredicate::Type(bounded) if bounded.bounded_ty.to_token_stream().to_string() == name => Some(&bounded.bounds),
+        WherePredicate::Type(bounded) if bounded.bounded_ty.to_token_stream().to_string() == name => {
+            Some(&bounded.bounds)
+        }
         _ => None,
     });
     declared.chain(required.flatten()).any(|bound| match bound {
-        TypeParamBound::Trait(bound) => {
-            bound.path.segments.iter().any(|segment| matches!(segment.arguments, syn::PathArguments::Parenthesized(_)))
-        }
+        TypeParamBound::Trait(bound) => bound
+            .path
+            .segments
+            .iter()
+            .any(|segment| matches!(segment.arguments, syn::PathArguments::Parenthesized(_))),
         _ => false,
     })
 }
 
-fn launchers(item: &ItemFn, generics: &Generics, arguments: &[Argument], options: &KernelOptions) -> TokenStream {
+fn launchers(
+    item: &ItemFn,
+    generics: &Generics,
+    arguments: &[Argument],
+    options: &KernelOptions,
+) -> TokenStream {
     let (rt, vis, where_clause) = (runtime(), &item.vis, &generics.where_clause);
     let taken = |name: &str| arguments.iter().any(|argument| argument.name == name);
     let own = |name: &str| if taken(name) { hidden(name) } else { format_ident!("{name}") };
     let (device, grid, binder) = (own("device"), own("grid"), hidden("binder"));
-    let (names, types) = (arguments.iter().map(|argument| &argument.name), arguments.iter().map(|argument| &argument.ty));
+    let (names, types) =
+        (arguments.iter().map(|argument| &argument.name), arguments.iter().map(|argument| &argument.ty));
     let inputs = quote!(#device: &#rt::Device, #grid: #rt::Grid, #(#names: #types),*);
 
     let KernelOptions { fast_math, dynamic_addresses, .. } = options;

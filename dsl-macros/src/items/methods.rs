@@ -28,7 +28,9 @@ fn mentions_self(tokens: TokenStream) -> bool {
     let tokens: Vec<_> = tokens.into_iter().collect();
     tokens.iter().enumerate().any(|(index, token)| match token {
         TokenTree::Group(group) => mentions_self(group.stream()),
-        TokenTree::Ident(name) => name == "Self" && tokens.get(index + 1).is_none_or(|next| next.to_string() != ":"),
+        TokenTree::Ident(name) => {
+            name == "Self" && tokens.get(index + 1).is_none_or(|next| next.to_string() != ":")
+        }
         _ => false,
     })
 }
@@ -42,7 +44,9 @@ pub fn expand_trait(mut block: ItemTrait, options: &DeviceOptions, errors: &mut 
         TraitItem::Const(constant) => Some(constant.ty.to_token_stream().to_string().replace(' ', "")),
         _ => None,
     }));
-    let value_bound = |ty: String| constant_types.contains(&ty).then(|| -> TypeParamBound { parse_quote!(#rt::DeviceValue) });
+    let value_bound = |ty: String| {
+        constant_types.contains(&ty).then(|| -> TypeParamBound { parse_quote!(#rt::DeviceValue) })
+    };
     block.supertraits.extend(value_bound("Self".into()));
     for item in &mut block.items {
         match item {
@@ -51,13 +55,18 @@ pub fn expand_trait(mut block: ItemTrait, options: &DeviceOptions, errors: &mut 
                 ty.bounds.extend(value_bound(format!("Self::{}", ty.ident)));
             }
             TraitItem::Fn(method) => {
-                let (name, conditions, quiet) = (twin_of(&method.sig.ident), conditions(&method.attrs), quiet());
+                let (name, conditions, quiet) =
+                    (twin_of(&method.sig.ident), conditions(&method.attrs), quiet());
                 // A twin's result is a tuple, and only a tuple's last field may be unsized.
                 let mut sig = method.sig.clone();
                 if mentions_self(sig.output.to_token_stream()) {
-                    sig.generics.make_where_clause().predicates.push(parse_quote!(Self: ::core::marker::Sized));
+                    sig.generics
+                        .make_where_clause()
+                        .predicates
+                        .push(parse_quote!(Self: ::core::marker::Sized));
                 }
-                let mut function = Function { attrs: &mut method.attrs, sig: &mut sig, block: method.default.as_mut() };
+                let mut function =
+                    Function { attrs: &mut method.attrs, sig: &mut sig, block: method.default.as_mut() };
                 let twin = function.twin(name, Owner::Other, options, errors);
                 twins.push(TraitItem::Verbatim(quote!(#conditions #quiet #twin)));
             }
@@ -74,7 +83,10 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
             return std_impl(block, &path, mirror, options, errors);
         }
         let name = &path.segments[path.segments.len() - 1].ident;
-        if ["Drop", "Deref", "DerefMut", "Iterator", "Display", "Debug", "Hash", "Into"].iter().any(|std| name == std) {
+        if ["Drop", "Deref", "DerefMut", "Iterator", "Display", "Debug", "Hash", "Into"]
+            .iter()
+            .any(|std| name == std)
+        {
             errors.at(&path, errors::std_trait(&name.to_string()));
             return block.into_token_stream();
         }
@@ -83,7 +95,8 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
     let (inherent, quiet) = (block.trait_.is_none(), quiet());
     let (mut twins, mut signatures) = (Vec::new(), Vec::new());
     for method in methods(&mut block) {
-        let (name, vis, conditions) = (method.sig.ident.clone(), method.vis.clone(), conditions(&method.attrs));
+        let (name, vis, conditions) =
+            (method.sig.ident.clone(), method.vis.clone(), conditions(&method.attrs));
         let owner = if inherent { Owner::Inherent(&name) } else { Owner::Other };
         let twin = function(method).twin(twin_of(&name), owner, options, errors);
         twins.push(quote!(#conditions #quiet #vis #twin));
@@ -105,7 +118,13 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
 }
 
 /// An impl of a std trait stays as it is, and gets an impl of `Mirror` beside it.
-fn std_impl(mut block: ItemImpl, path: &Path, mirror: TokenStream, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
+fn std_impl(
+    mut block: ItemImpl,
+    path: &Path,
+    mirror: TokenStream,
+    options: &DeviceOptions,
+    errors: &mut Errors,
+) -> TokenStream {
     let required = names::mirrored_method(&path.segments[path.segments.len() - 1].ident).unwrap_or_default();
     let mut describer = None;
     for method in methods(&mut block) {
@@ -136,7 +155,9 @@ struct QualifyOutput<'a>(&'a Path);
 impl VisitMut for QualifyOutput<'_> {
     fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
         visit_mut::visit_type_path_mut(self, ty);
-        if ty.qself.is_none() && ty.path.segments.iter().map(|segment| segment.ident.to_string()).eq(["Self", "Output"]) {
+        if ty.qself.is_none()
+            && ty.path.segments.iter().map(|segment| segment.ident.to_string()).eq(["Self", "Output"])
+        {
             let (path, last) = (self.0, &self.0.segments[self.0.segments.len() - 1]);
             let arguments = &last.arguments;
             *ty = match last.ident == "IndexMut" {

@@ -73,11 +73,22 @@ impl Grid {
         let too_many = (0..3).find(|&axis| self.blocks[axis] > MOST_BLOCKS[axis]);
         Err(Error::Launch(match too_many {
             Some(axis) => {
-                format!("a grid has at most {} blocks along {}, not {}", MOST_BLOCKS[axis], ["x", "y", "z"][axis], self.blocks[axis])
+                format!(
+                    "a grid has at most {} blocks along {}, not {}",
+                    MOST_BLOCKS[axis],
+                    ["x", "y", "z"][axis],
+                    self.blocks[axis]
+                )
             }
-            _ if !(1..=1024).contains(&threads) => format!("a block has from 1 to 1024 threads, not {threads}"),
-            _ if threads > max_threads as usize => format!("this kernel has `max_threads = {max_threads}`, and the block has {threads}"),
-            _ if self.threads[2] > 64 => format!("a block has at most 64 threads along z, not {}", self.threads[2]),
+            _ if !(1..=1024).contains(&threads) => {
+                format!("a block has from 1 to 1024 threads, not {threads}")
+            }
+            _ if threads > max_threads as usize => {
+                format!("this kernel has `max_threads = {max_threads}`, and the block has {threads}")
+            }
+            _ if self.threads[2] > 64 => {
+                format!("a block has at most 64 threads along z, not {}", self.threads[2])
+            }
             _ => return Ok(()),
         }))
     }

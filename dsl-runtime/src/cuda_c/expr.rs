@@ -76,8 +76,10 @@ pub(super) fn stored_type(ty: ScalarType) -> &'static str {
 }
 
 pub(super) fn constant(ty: ScalarType, bits: u128) -> Text {
-    let number = |text: String| Text::new(if text.starts_with('-') { Level::Prefix } else { Level::Atom }, text);
-    let (signed, narrow, wide) = (ty.sign_extend(bits), f32::from_bits(bits as u32), f64::from_bits(bits as u64));
+    let number =
+        |text: String| Text::new(if text.starts_with('-') { Level::Prefix } else { Level::Atom }, text);
+    let (signed, narrow, wide) =
+        (ty.sign_extend(bits), f32::from_bits(bits as u32), f64::from_bits(bits as u64));
     match ty {
         Bool => Text::atom((bits != 0).to_string()),
         F32 if narrow.is_normal() || narrow == 0.0 => number(format!("{narrow:?}f")),
@@ -92,13 +94,19 @@ pub(super) fn constant(ty: ScalarType, bits: u128) -> Text {
         I32 | I64 if bits == ty.limits().0 => constant(ty.unsigned(), bits).cast(ty),
         I32 => number(signed.to_string()),
         I64 => number(format!("{signed}ll")),
-        I128 | U128 => Text::new(Level::Other, format!("(u128){:#x}ull << 64 | {:#x}ull", bits >> 64, bits as u64)).cast(ty),
+        I128 | U128 => {
+            Text::new(Level::Other, format!("(u128){:#x}ull << 64 | {:#x}ull", bits >> 64, bits as u64))
+                .cast(ty)
+        }
         _ => number(signed.to_string()).cast(ty),
     }
 }
 
 fn call(function: &str, args: &[Text]) -> Text {
-    Text::atom(format!("{function}({})", args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(", ")))
+    Text::atom(format!(
+        "{function}({})",
+        args.iter().map(|arg| arg.text.as_str()).collect::<Vec<_>>().join(", ")
+    ))
 }
 
 fn infix(symbol: &str, level: Level, [left, right]: [&Text; 2]) -> Text {
@@ -125,7 +133,8 @@ pub(super) fn operation(op: Op, from: ScalarType, to: ScalarType, args: &[Text])
     let wraps = !from.is_float() && (from.is_signed() || from.size() < 4);
     let compare = |symbol, opposite| Text {
         // With a NaN, an ordering and its opposite are both false.
-        opposite: (!from.is_float() || matches!(op, Op::Eq | Op::Ne)).then(|| infix(opposite, Level::Comparison, [a, b]).text),
+        opposite: (!from.is_float() || matches!(op, Op::Eq | Op::Ne))
+            .then(|| infix(opposite, Level::Comparison, [a, b]).text),
         ..infix(symbol, Level::Comparison, [a, b])
     };
     let unsigned = || if from.is_signed() { [a.cast(from.unsigned())] } else { [a.clone()] };

@@ -41,7 +41,8 @@ pub(crate) fn print(kernel: &Kernel) -> Source {
     let mut names = names::Names::default();
     let entry = names.entry(kernel.name);
     let is_dynamic = |memory: &Memory| matches!(memory.space, Space::Shared { bytes: None, .. });
-    let all_dynamic = kernel.memories.iter().any(is_dynamic) || kernel.fixed_shared_bytes() > STATIC_SHARED_BYTES;
+    let all_dynamic =
+        kernel.memories.iter().any(is_dynamic) || kernel.fixed_shared_bytes() > STATIC_SHARED_BYTES;
     let mut printer = Printer {
         kernel,
         plan: plan::Plan::new(kernel),
@@ -89,14 +90,20 @@ impl Printer<'_> {
         let threads = kernel.block.iter().product::<u32>();
         let blocks = kernel.min_blocks.map(|blocks| format!(", {blocks}")).unwrap_or_default();
         let params = params.iter().map(|param| format!("\n    {param}")).collect::<Vec<_>>().join(",");
-        self.line(None, format!("extern \"C\" __global__ void __launch_bounds__({threads}{blocks}) {entry}({params})\n{{"));
+        self.line(
+            None,
+            format!(
+                "extern \"C\" __global__ void __launch_bounds__({threads}{blocks}) {entry}({params})\n{{"
+            ),
+        );
     }
 
     fn declare_memories(&mut self, all_dynamic: bool) {
         if all_dynamic {
             self.line(None, "extern __shared__ __align__(16) u8 shared_memory[];");
         }
-        for (id, (memory, used)) in self.kernel.memories.iter().zip(self.kernel.memories_in_use()).enumerate() {
+        for (id, (memory, used)) in self.kernel.memories.iter().zip(self.kernel.memories_in_use()).enumerate()
+        {
             if !used || matches!(memory.space, Space::Global { .. }) {
                 continue;
             }
@@ -105,14 +112,20 @@ impl Printer<'_> {
                 Space::Shared { bytes: Some(bytes), .. } if !all_dynamic => {
                     format!("__shared__ __align__(16) {ty} {name}[{}];", (bytes / memory.ty.size()).max(1))
                 }
-                Space::Shared { offset, .. } => format!("{ty}* const {name} = ({ty}*)(shared_memory + {offset});"),
+                Space::Shared { offset, .. } => {
+                    format!("{ty}* const {name} = ({ty}*)(shared_memory + {offset});")
+                }
                 Space::Local { len } => format!("{ty} {name}[{}];", len.max(&1)),
                 Space::Table(values) => {
                     // Not every float has a literal.
                     let bits = memory.ty.unsigned();
-                    let values: Vec<_> = values.iter().map(|value| expr::constant(bits, *value).text).collect();
+                    let values: Vec<_> =
+                        values.iter().map(|value| expr::constant(bits, *value).text).collect();
                     let table = self.names.fresh(&format!("{name}_bits"));
-                    self.line(None, format!("static const {} {table}[] = {{{}}};", c_type(bits), values.join(", ")));
+                    self.line(
+                        None,
+                        format!("static const {} {table}[] = {{{}}};", c_type(bits), values.join(", ")),
+                    );
                     format!("const {ty}* const {name} = (const {ty}*){table};")
                 }
                 Space::Global { .. } => unreachable!("skipped above"),
@@ -126,7 +139,8 @@ impl Printer<'_> {
 /// Whether `name` stands in `text` as a whole identifier.
 fn mentions(text: &str, name: &str) -> bool {
     let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.match_indices(name).any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part))
+    text.match_indices(name)
+        .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part))
 }
 
 /// The type names and helpers that `lines` need.
@@ -143,10 +157,19 @@ fn head(lines: &[(Option<Location>, String)]) -> String {
     helpers.reverse();
 
     use ScalarType::*;
-    let integers = [(I8, U8, "char"), (I16, U16, "short"), (I32, U32, "int"), (I64, U64, "long long"), (I128, U128, "__int128")];
+    let integers = [
+        (I8, U8, "char"),
+        (I16, U16, "short"),
+        (I32, U32, "int"),
+        (I64, U64, "long long"),
+        (I128, U128, "__int128"),
+    ];
     let mut head = String::new();
     for (signed, unsigned, c_name) in integers {
-        for (ty, sign) in [(signed, "signed"), (unsigned, "unsigned")].into_iter().filter(|(ty, _)| mentions(&code, c_type(*ty))) {
+        for (ty, sign) in [(signed, "signed"), (unsigned, "unsigned")]
+            .into_iter()
+            .filter(|(ty, _)| mentions(&code, c_type(*ty)))
+        {
             let _ = writeln!(head, "typedef {sign} {c_name} {};", c_type(ty));
         }
     }
@@ -171,7 +194,11 @@ impl Source {
         let (mut text, mut last) = (self.head.clone(), Location::default());
         for (at, line) in &self.lines {
             if let Some(at) = at.filter(|at| at.line > 0 && (exact || *at != last)) {
-                let file = if at.file == last.file { String::new() } else { format!(" {}", names::string_literal(at.file)) };
+                let file = if at.file == last.file {
+                    String::new()
+                } else {
+                    format!(" {}", names::string_literal(at.file))
+                };
                 let _ = writeln!(text, "#line {}{file}", at.line);
                 last = at;
             }

@@ -27,9 +27,11 @@ impl Default for Names {
 /// Lower-case ASCII words joined by single underscores. CUDA's own names and macros all have capitals or
 /// leading underscores, except for its functions, which the printer calls through `::`.
 fn plain(name: &str) -> String {
-    let spell = |c: char| if c.is_ascii() { c.to_ascii_lowercase().to_string() } else { format!("u{:x}", c as u32) };
+    let spell =
+        |c: char| if c.is_ascii() { c.to_ascii_lowercase().to_string() } else { format!("u{:x}", c as u32) };
     let spelled: String = name.chars().map(spell).collect();
-    let words: Vec<_> = spelled.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
+    let words: Vec<_> =
+        spelled.split(|c: char| !c.is_ascii_alphanumeric()).filter(|word| !word.is_empty()).collect();
     match words.join("_") {
         name if name.starts_with(|c: char| c.is_ascii_lowercase()) => name,
         name => format!("v{name}"),
@@ -45,7 +47,10 @@ impl Names {
     pub fn fresh(&mut self, wish: &str) -> String {
         let base = plain(wish);
         let candidates = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}_{number}")));
-        let name = candidates.into_iter().find(|name| !self.taken.contains(name)).expect("there are always more numbers");
+        let name = candidates
+            .into_iter()
+            .find(|name| !self.taken.contains(name))
+            .expect("there are always more numbers");
         self.taken.insert(name.clone());
         name
     }

@@ -65,13 +65,20 @@ impl Plan {
         let mut printed_at = FxHashMap::default();
         for (index, stmt) in body.iter().enumerate().rev() {
             let user = match stmt.results[..] {
-                [var] if stmt.action.is_pure() && kernel.vars[var.0].role == Role::Temporary && self.uses[var.0] == 1 => {
+                [var]
+                    if stmt.action.is_pure()
+                        && kernel.vars[var.0].role == Role::Temporary
+                        && self.uses[var.0] == 1 =>
+                {
                     printed_at.get(&var).copied()
                 }
                 _ => None,
             };
             let user = user.filter(|&user: &usize| {
-                user - index <= REACH && !body[index + 1..user].iter().any(|between| between.any(&mut |other| changes(kernel, other, stmt)))
+                user - index <= REACH
+                    && !body[index + 1..user]
+                        .iter()
+                        .any(|between| between.any(&mut |other| changes(kernel, other, stmt)))
             });
             if user.is_some() {
                 self.folded[stmt.results[0].0] = true;
@@ -83,10 +90,16 @@ impl Plan {
 
 /// Whether `other` may change what the pure statement `stmt` gives.
 fn changes(kernel: &Kernel, other: &Stmt, stmt: &Stmt) -> bool {
-    let reads_memory = matches!(stmt.action, Action::Load(memory) if kernel.memories[memory.0].space.is_writable());
+    let reads_memory =
+        matches!(stmt.action, Action::Load(memory) if kernel.memories[memory.0].space.is_writable());
     let orders_memory = matches!(
         other.action,
-        Action::Store(_) | Action::Atomic(..) | Action::Fence(..) | Action::Barrier | Action::Warp(_) | Action::Ptx(..)
+        Action::Store(_)
+            | Action::Atomic(..)
+            | Action::Fence(..)
+            | Action::Barrier
+            | Action::Warp(_)
+            | Action::Ptx(..)
     );
     (reads_memory && orders_memory) || stmt.vars_read().any(|var| other.results.contains(&var))
 }

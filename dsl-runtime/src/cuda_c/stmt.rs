@@ -4,8 +4,8 @@ use super::Printer;
 use super::expr::{self, Level, Text, c_type, stored_type};
 use super::names::string_literal;
 use crate::ir::{
-    Action, AtomicOp, Label, MemoryId, Op, Operand, Ptx, Register, Role, ScalarType, Scope, Space, Stmt, Unroll, VarId,
-    WarpOp,
+    Action, AtomicOp, Label, MemoryId, Op, Operand, Ptx, Register, Role, ScalarType, Scope, Space, Stmt,
+    Unroll, VarId, WarpOp,
 };
 use std::sync::atomic::Ordering;
 
@@ -32,7 +32,8 @@ fn asm_operand(prefix: &str, ty: ScalarType, value: &Text) -> String {
         (_, 4) => 'r',
         _ => 'l',
     };
-    let value = if ty.is_narrow_float() { format!("{}.bits", value.within(Level::Atom)) } else { value.text.clone() };
+    let value =
+        if ty.is_narrow_float() { format!("{}.bits", value.within(Level::Atom)) } else { value.text.clone() };
     format!("\"{prefix}{class}\"({value})")
 }
 
@@ -75,7 +76,13 @@ impl Printer<'_> {
             Some(name) => format!("{} = {};", name.text, value.text),
             None => {
                 let crate::ir::Var { ty, role, .. } = self.kernel.vars[var.0];
-                format!("{}{} {} = {};", if role == Role::Mutable { "" } else { "const " }, c_type(ty), self.name(var), value.text)
+                format!(
+                    "{}{} {} = {};",
+                    if role == Role::Mutable { "" } else { "const " },
+                    c_type(ty),
+                    self.name(var),
+                    value.text
+                )
             }
         };
         self.line(Some(stmt.at), line);
@@ -87,7 +94,10 @@ impl Printer<'_> {
         if stored_type(ty) == stored_type(memory.ty) {
             return Text::atom(name.clone());
         }
-        Text::new(Level::Prefix, format!("({}{}*){name}", if memory.space.is_writable() { "" } else { "const " }, stored_type(ty)))
+        Text::new(
+            Level::Prefix,
+            format!("({}{}*){name}", if memory.space.is_writable() { "" } else { "const " }, stored_type(ty)),
+        )
     }
 
     fn statements(&mut self, body: &[Stmt]) {
@@ -122,7 +132,11 @@ impl Printer<'_> {
             (Action::Read(register), _) => self.register(*register),
             (Action::Address(memory), _) => Text::atom(self.memories[memory.0].clone()).cast(ScalarType::U64),
             (Action::Load(memory), Some(ty)) if stmt.results.len() == 1 => {
-                let element = Text::atom(format!("{}[{}]", self.pointer(*memory, ty).within(Level::Atom), args[0].text));
+                let element = Text::atom(format!(
+                    "{}[{}]",
+                    self.pointer(*memory, ty).within(Level::Atom),
+                    args[0].text
+                ));
                 if ty == ScalarType::Bool { expr::cast(ScalarType::U8, ty, &element) } else { element }
             }
             (Action::Load(memory), Some(ty)) => return self.load_vector(stmt, *memory, ty, &args[0]),
@@ -137,11 +151,17 @@ impl Printer<'_> {
                 };
                 Text::atom(format!("__{function}_sync(~0u, {})", list(&args)))
             }
-            (Action::Atomic(memory, op, order, scope), _) => return self.atomic(stmt, *memory, *op, *order, *scope, &args),
+            (Action::Atomic(memory, op, order, scope), _) => {
+                return self.atomic(stmt, *memory, *op, *order, *scope, &args);
+            }
             (Action::Ptx(ptx, fallback), _) => return self.ptx(stmt, ptx, fallback, &args),
             (Action::If(then, otherwise), _) => return self.branch(stmt, &args[0], then, otherwise),
-            (Action::Block(label, body), _) => return self.target(*label, false, |this| this.braced(None, "", body)),
-            (Action::Loop(label, unroll, body), _) => return self.target(*label, true, |this| this.repeat(stmt, *label, *unroll, body)),
+            (Action::Block(label, body), _) => {
+                return self.target(*label, false, |this| this.braced(None, "", body));
+            }
+            (Action::Loop(label, unroll, body), _) => {
+                return self.target(*label, true, |this| this.repeat(stmt, *label, *unroll, body));
+            }
             _ => {
                 let line = self.effect(stmt, &args);
                 return self.line(at, line);
@@ -156,11 +176,15 @@ impl Printer<'_> {
             Action::Store(memory) => {
                 let pointer = self.pointer(memory, self.kernel.type_of(stmt.args[1]));
                 match args {
-                    [offset, value] => format!("{}[{}] = {};", pointer.within(Level::Atom), offset.text, value.text),
+                    [offset, value] => {
+                        format!("{}[{}] = {};", pointer.within(Level::Atom), offset.text, value.text)
+                    }
                     _ => format!("ww::store({}, {});", expr::sum(&pointer, &args[0]).text, list(&args[1..])),
                 }
             }
-            Action::Prefetch => format!("asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"({}));", args[0].text),
+            Action::Prefetch => {
+                format!("asm volatile(\"prefetch.global.L2 [%0];\" :: \"l\"({}));", args[0].text)
+            }
             Action::Fence(order, scope) => {
                 let strength = if order == Ordering::SeqCst { "sc" } else { "acq_rel" };
                 format!("asm volatile(\"fence.{strength}.{};\" ::: \"memory\");", scope_name(scope))
@@ -170,14 +194,27 @@ impl Printer<'_> {
             Action::Check(check) => {
                 let words: String = args[1..].iter().map(|word| format!(", {}", word.text)).collect();
                 let report = format!("return ww::report(fault, {check}{words});");
-                if stmt.args[0].bits().is_some() { report } else { format!("if ({}) {report}", args[0].negated().text) }
+                if stmt.args[0].bits().is_some() {
+                    report
+                } else {
+                    format!("if ({}) {report}", args[0].negated().text)
+                }
             }
             Action::WatchFaults => "if (ww::has_faulted(fault, passes)) return;".into(),
             Action::Break(label) => {
-                if self.targets.iter().rfind(|target| target.is_loop).is_some_and(|target| target.label == label) {
+                if self
+                    .targets
+                    .iter()
+                    .rfind(|target| target.is_loop)
+                    .is_some_and(|target| target.label == label)
+                {
                     return "break;".into();
                 }
-                let target = self.targets.iter_mut().rfind(|target| target.label == label).expect("a break lies inside its target");
+                let target = self
+                    .targets
+                    .iter_mut()
+                    .rfind(|target| target.label == label)
+                    .expect("a break lies inside its target");
                 format!("goto {};", target.name.get_or_insert_with(|| self.names.fresh("done")))
             }
             Action::Exit => "return;".into(),
@@ -191,13 +228,21 @@ impl Printer<'_> {
             Register::Thread(index) => axis("threadIdx", index),
             Register::Block(index) => axis("blockIdx", index),
             Register::GridDim(index) => axis("gridDim", index),
-            Register::SharedBytes => Text::new(Level::Sum, format!("ww::launch_shared_bytes() - {}u", self.launch_shared_bytes)),
+            Register::SharedBytes => {
+                Text::new(Level::Sum, format!("ww::launch_shared_bytes() - {}u", self.launch_shared_bytes))
+            }
         }
     }
 
     fn load_vector(&mut self, stmt: &Stmt, memory: MemoryId, ty: ScalarType, offset: &Text) {
-        let (name, address) = (self.names.fresh(&format!("{}_vector", self.memories[memory.0])), expr::sum(&self.pointer(memory, ty), offset));
-        self.line(Some(stmt.at), format!("const auto {name} = ww::load<{}>({});", stmt.results.len(), address.text));
+        let (name, address) = (
+            self.names.fresh(&format!("{}_vector", self.memories[memory.0])),
+            expr::sum(&self.pointer(memory, ty), offset),
+        );
+        self.line(
+            Some(stmt.at),
+            format!("const auto {name} = ww::load<{}>({});", stmt.results.len(), address.text),
+        );
         for (index, &var) in stmt.results.iter().enumerate() {
             let element = Text::atom(format!("{name}.at[{index}]"));
             match self.texts[var.0] {
@@ -207,8 +252,19 @@ impl Printer<'_> {
         }
     }
 
-    fn atomic(&mut self, stmt: &Stmt, memory: MemoryId, op: AtomicOp, order: Ordering, scope: Scope, args: &[Text]) {
-        let ty = stmt.results.first().map_or_else(|| self.kernel.type_of(stmt.args[1]), |var| self.kernel.vars[var.0].ty);
+    fn atomic(
+        &mut self,
+        stmt: &Stmt,
+        memory: MemoryId,
+        op: AtomicOp,
+        order: Ordering,
+        scope: Scope,
+        args: &[Text],
+    ) {
+        let ty = stmt
+            .results
+            .first()
+            .map_or_else(|| self.kernel.type_of(stmt.args[1]), |var| self.kernel.vars[var.0].ty);
         let address = expr::sum(&self.pointer(memory, ty), &args[0]).text;
         let (space, address) = match self.kernel.memories[memory.0].space {
             Space::Shared { .. } => ("shared", format!("\"r\"((u32)__cvta_generic_to_shared({address}))")),
@@ -237,16 +293,28 @@ impl Printer<'_> {
         };
         let scope = scope_name(scope);
         let fence = if order == Ordering::SeqCst { format!("fence.sc.{scope}; ") } else { String::new() };
-        let code = format!("{fence}{instruction}.{semantics}.{scope}.{space}{operation}.{class}{} {operands};", ty.bits());
+        let code = format!(
+            "{fence}{instruction}.{semantics}.{scope}.{space}{operation}.{class}{} {operands};",
+            ty.bits()
+        );
         let inputs = [address].into_iter().chain(args[1..].iter().map(|arg| asm_operand("", ty, arg)));
         self.asm(stmt, &code, inputs.collect(), true);
     }
 
     fn asm(&mut self, stmt: &Stmt, code: &str, inputs: Vec<String>, touches_memory: bool) {
-        let output = |&var: &VarId| asm_operand("=", self.kernel.vars[var.0].ty, &self.text(Operand::Var(var)));
+        let output =
+            |&var: &VarId| asm_operand("=", self.kernel.vars[var.0].ty, &self.text(Operand::Var(var)));
         let outputs: Vec<_> = stmt.results.iter().map(output).collect();
         let clobber = if touches_memory { " : \"memory\"" } else { "" };
-        self.line(Some(stmt.at), format!("asm volatile({} : {} : {}{clobber});", string_literal(code), outputs.join(", "), inputs.join(", ")));
+        self.line(
+            Some(stmt.at),
+            format!(
+                "asm volatile({} : {} : {}{clobber});",
+                string_literal(code),
+                outputs.join(", "),
+                inputs.join(", ")
+            ),
+        );
     }
 
     fn ptx(&mut self, stmt: &Stmt, ptx: &Ptx, fallback: &[Stmt], args: &[Text]) {
@@ -255,7 +323,8 @@ impl Printer<'_> {
         if has_fallback {
             self.line(None, format!("#if __CUDA_ARCH__ >= {}", ptx.min_sm * 10));
         }
-        let inputs = stmt.args.iter().zip(args).map(|(arg, text)| asm_operand("", self.kernel.type_of(*arg), text));
+        let inputs =
+            stmt.args.iter().zip(args).map(|(arg, text)| asm_operand("", self.kernel.type_of(*arg), text));
         self.asm(stmt, ptx.code, inputs.collect(), stmt.results.is_empty() || ptx.code.contains('['));
         if has_fallback {
             self.line(None, "#else");
@@ -281,7 +350,9 @@ impl Printer<'_> {
             self.lines.pop();
             self.braced(None, "} else ", otherwise);
         } else if let [_, (_, only), _] = &self.lines[first..]
-            && ["break", "goto", "return"].iter().any(|jump| super::mentions(only, jump) && only.trim_start().starts_with(jump))
+            && ["break", "goto", "return"]
+                .iter()
+                .any(|jump| super::mentions(only, jump) && only.trim_start().starts_with(jump))
         {
             let line = head + only.trim_start();
             self.lines.truncate(first);
@@ -299,12 +370,18 @@ impl Printer<'_> {
 
     fn repeat(&mut self, stmt: &Stmt, label: Label, unroll: Unroll, body: &[Stmt]) {
         // A loop that starts by testing whether to leave is a `while`.
-        let folded = body.iter().take_while(|stmt| matches!(stmt.results[..], [var] if self.plan.folded[var.0])).count();
+        let folded = body
+            .iter()
+            .take_while(|stmt| matches!(stmt.results[..], [var] if self.plan.folded[var.0]))
+            .count();
         let (mut condition, mut rest) = ("true".into(), body);
         if let Some(Stmt { action: Action::If(then, otherwise), args, .. }) = body.get(folded)
             && let ([], [Stmt { action: Action::Break(to), .. }]) = (&then[..], &otherwise[..])
             && *to == label
-            && body[..=folded].iter().flat_map(|stmt| self.plan.first_mentioned_in(stmt)).all(|var| self.plan.folded[var.0])
+            && body[..=folded]
+                .iter()
+                .flat_map(|stmt| self.plan.first_mentioned_in(stmt))
+                .all(|var| self.plan.folded[var.0])
         {
             self.statements(&body[..folded]);
             (condition, rest) = (self.text(args[0]).text, &body[folded + 1..]);

@@ -38,9 +38,14 @@ pub(crate) enum Token {
     Tuple(usize),
     Array(usize),
     Variant(ByAddress<Variant>),
-    Reference { mutable: bool },
+    Reference {
+        mutable: bool,
+    },
     /// A reference to a slice in device memory.
-    Buffer { element: ByAddress<Layout>, writable: bool },
+    Buffer {
+        element: ByAddress<Layout>,
+        writable: bool,
+    },
     /// A function, followed by its first argument.
     Function(Describer),
 }
@@ -119,7 +124,13 @@ impl Binder {
         }
     }
 
-    pub(crate) fn buffer(&mut self, buffer: BufferArgument, element: &'static Layout, address: u64, len: usize) {
+    pub(crate) fn buffer(
+        &mut self,
+        buffer: BufferArgument,
+        element: &'static Layout,
+        address: u64,
+        len: usize,
+    ) {
         // Offsets count scalars, which in a struct may be single bytes.
         let offsets = if matches!(element, Layout::Scalar(_)) { len } else { len * element.size() };
         self.needs_wide_addresses |= i32::try_from(offsets).is_err() || element.holds_addresses();

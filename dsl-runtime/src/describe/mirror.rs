@@ -20,6 +20,7 @@ pub trait Arithmetic {
     const INTRINSIC: Intrinsic;
 }
 
+#[diagnostic::do_not_recommend]
 impl<Trait: Arithmetic, L: Primitive, R: Primitive> Mirror<Trait, R> for L {
     fn callee() -> Callee {
         Callee::intrinsic(Trait::INTRINSIC)

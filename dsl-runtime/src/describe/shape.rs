@@ -43,7 +43,11 @@ pub enum Layout {
     Scalar(ScalarType),
     Array(&'static Layout, usize),
     /// A struct, or a tuple if there is no variant. Fields come with their offsets.
-    Record { variant: Option<&'static Variant>, size: usize, fields: &'static [(usize, &'static Layout)] },
+    Record {
+        variant: Option<&'static Variant>,
+        size: usize,
+        fields: &'static [(usize, &'static Layout)],
+    },
 }
 
 /// A type that can lie in a buffer or in shared memory: an [`Element`](crate::Element), or one with atomics.
@@ -111,8 +115,12 @@ impl Layout {
     pub(crate) fn for_each_scalar(&self, offset: usize, visit: &mut impl FnMut(usize, ScalarType)) {
         match *self {
             Self::Scalar(ty) => visit(offset, ty),
-            Self::Array(element, len) => (0..len).for_each(|i| element.for_each_scalar(offset + i * element.size(), visit)),
-            Self::Record { fields, .. } => fields.iter().for_each(|(at, field)| field.for_each_scalar(offset + at, visit)),
+            Self::Array(element, len) => {
+                (0..len).for_each(|i| element.for_each_scalar(offset + i * element.size(), visit))
+            }
+            Self::Record { fields, .. } => {
+                fields.iter().for_each(|(at, field)| field.for_each_scalar(offset + at, visit))
+            }
         }
     }
 }

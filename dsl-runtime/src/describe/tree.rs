@@ -49,13 +49,20 @@ pub enum Expr {
     Repeat(Child, SlotId),
     /// A struct or the named variant of an enum, its fields in written order, and the `..base`.
     Construct(SlotId, &'static str, &'static [(&'static str, Expr)], Option<Child>),
-    Range { start: Option<Child>, end: Option<Child>, inclusive: bool },
+    Range {
+        start: Option<Child>,
+        end: Option<Child>,
+        inclusive: bool,
+    },
     Field(Child, &'static str),
     /// The slots are the `Index` impl and, where a write may follow, the `IndexMut` impl.
     Index(Child, Child, SlotId, Option<SlotId>),
     /// The slot counts the references in the operand's type.
     Deref(Child, SlotId),
-    Borrow { place: Child, mutable: bool },
+    Borrow {
+        place: Child,
+        mutable: bool,
+    },
     Unary(Op, Child, SlotId),
     Binary(Op, Child, Child, SlotId),
     And(Child, Child),
@@ -73,7 +80,11 @@ pub enum Expr {
     /// Statements, and the value.
     Block(&'static [Expr], Option<Child>),
     Labeled(LabelId, Child),
-    Let { pattern: &'static Pat, value: Option<Child>, otherwise: Option<Child> },
+    Let {
+        pattern: &'static Pat,
+        value: Option<Child>,
+        otherwise: Option<Child>,
+    },
     /// `let` in a condition.
     Matches(&'static Pat, Child),
     If(Child, Child, Option<Child>),
@@ -125,7 +136,11 @@ pub enum Pat {
     Rest,
     Bind(LocalId, Binding, Option<&'static Pat>),
     Equals(Bound),
-    Range { start: Option<Bound>, end: Option<Bound>, inclusive: bool },
+    Range {
+        start: Option<Bound>,
+        end: Option<Bound>,
+        inclusive: bool,
+    },
     Tuple(&'static [Pat]),
     Slice(&'static [Pat]),
     TupleStruct(&'static str, &'static [Pat]),

@@ -85,8 +85,20 @@ pub fn constructed<T>(_: Slot<T>, value: T, _check: fn(T)) -> T {
     value
 }
 
-pub fn call<R, D>(_: Slot<D>, twin: (R, D)) -> R {
-    twin.0
+/// The result is a projection so that what the context expects of it, perhaps after a coercion, is not
+/// demanded of the twin.
+pub fn call<T: Twin>(_: Slot<T::Describer>, _twin: T) -> T::Result {
+    any()
+}
+
+pub trait Twin {
+    type Result;
+    type Describer;
+}
+
+impl<R, D> Twin for (R, D) {
+    type Result = R;
+    type Describer = D;
 }
 
 pub fn constant<T, F: Fn() -> T>(_: Slot<F>, _: F) -> T {
@@ -95,8 +107,20 @@ pub fn constant<T, F: Fn() -> T>(_: Slot<F>, _: F) -> T {
 
 pub fn same<T>(_: T, _: T) {}
 
-pub fn unwrap_or_return<T>(_: Option<T>) -> T {
+pub fn unwrap_or_return<T: Try>(_: T) -> T::Payload {
     any()
+}
+
+#[diagnostic::on_unimplemented(
+    message = "device code can use `?` only on an `Option`",
+    note = "use `match` or `let ... else`"
+)]
+pub trait Try {
+    type Payload;
+}
+
+impl<T> Try for Option<T> {
+    type Payload = T;
 }
 
 pub fn iterable<I: Iterable>(items: I) -> I {
@@ -107,23 +131,41 @@ pub fn printable<T: Printable + ?Sized>(value: &T) -> &T {
     value
 }
 
-pub fn function<Args, F: Arity<Args>, D>(_: Slot<D>, function: F, _twin: impl Arity<Args, Output = (F::Output, D)>) -> F {
-    function
+pub fn function<Args, F: Arity<Args>, D>(
+    _: Slot<D>,
+    _: F,
+    _twin: impl Arity<Args, Output = (F::Output, D)>,
+) -> F::Function {
+    any()
 }
 
 pub trait Arity<Args> {
     type Output;
+    type Function;
 }
 
 macro_rules! arities {
-    ($(($($arg:ident)*))*) => {$(
+    ($($count:literal ($($arg:ident)*))*) => {$(
         impl<R, F: Fn($($arg),*) -> R, $($arg),*> Arity<($($arg,)*)> for F {
             type Output = R;
+            type Function = F;
+        }
+
+        impl<T> NoTwin<$count, T> {
+            #[allow(clippy::too_many_arguments)]
+            pub fn on_device<R, $($arg),*>($(_: $arg),*) -> (R, fn() -> Callee)
+            where
+                T: DeviceFunction,
+            {
+                any()
+            }
         }
     )*};
 }
 
-arities!(() (A) (A B) (A B C) (A B C D) (A B C D E) (A B C D E G));
+arities! {
+    0 () 1 (A) 2 (A B) 3 (A B C) 4 (A B C D) 5 (A B C D E) 6 (A B C D E G) 7 (A B C D E G H) 8 (A B C D E G H I)
+}
 
 #[diagnostic::on_unimplemented(
     message = "device code cannot loop over `{Self}`",
@@ -153,7 +195,7 @@ pub trait CastTarget {
 }
 
 /// Stands in for the twin of a function that has none, so that the error can say so.
-pub struct NoTwin<T = HostFunction>(T);
+pub struct NoTwin<const ARITY: usize, T = HostFunction>(T);
 
 pub struct HostFunction;
 
@@ -164,11 +206,12 @@ pub struct HostFunction;
 )]
 pub trait DeviceFunction {}
 
-impl<T: DeviceFunction> NoTwin<T> {
-    pub fn on_device() {}
-}
-
 // After the body: each slot's meaning.
+
+/// rustc blames an unmet bound on the argument, and this call gives the argument the user's span.
+pub fn blamed<T>(argument: T) -> T {
+    argument
+}
 
 pub fn scalar<T: Scalar>(_: Slot<T>) -> Resolved {
     Resolved::Type(T::TYPE)
@@ -202,7 +245,11 @@ pub fn dereferenced<T: Reference>(slot: Slot<T>) -> Resolved {
     references(slot)
 }
 
-pub fn operator<Trait, L: Mirror<Trait, R> + ?Sized, R: ?Sized>(_: Trait, _: Slot<L>, _: Slot<R>) -> Resolved {
+pub fn operator<Trait, L: Mirror<Trait, R> + ?Sized, R: ?Sized>(
+    _: Trait,
+    _: Slot<L>,
+    _: Slot<R>,
+) -> Resolved {
     Resolved::Callee(L::callee)
 }
 

@@ -7,7 +7,7 @@ use crate::lang::{Atomic, AtomicValue, LinearView, StrideMap, Tensor};
 
 /// A launch argument for a kernel parameter of type `&K`.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be passed for a `&{K}` parameter",
+    message = "the host's `{Self}` cannot be passed for the kernel's `&{K}`",
     note = "pass a tensor or view of the same element type by `&`, or by `&mut` if the kernel takes atomics"
 )]
 pub trait Input<K: ?Sized> {
@@ -17,7 +17,7 @@ pub trait Input<K: ?Sized> {
 
 /// A launch argument for a kernel parameter of type `&mut K`.
 #[diagnostic::on_unimplemented(
-    message = "`{Self}` cannot be passed for a `&mut {K}` parameter",
+    message = "the host's `{Self}` cannot be passed for the kernel's `&mut {K}`",
     note = "pass a tensor or mutable view of the same element type by `&mut`, for a slice, a `Tensor` or a `LinearView`"
 )]
 pub trait Output<K: ?Sized> {
@@ -37,6 +37,7 @@ pub fn bind_output<K: ?Sized>(argument: &impl Output<K>, binder: &mut Binder) {
     argument.pass(binder);
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: DeviceValue> Input<T> for &T {
     fn pass(&self, binder: &mut Binder) {
         T::bind(self, binder);
@@ -76,11 +77,18 @@ impl<S: Storage> TensorBase<S> {
     fn bind_span(&self, binder: &mut Binder, writable: bool) -> usize {
         if writable && self.layout.may_overlap() {
             let (shape, strides) = (self.shape(), self.strides());
-            binder.refuse(Error::Launch(format!("a view of shape {shape:?} and strides {strides:?} overlaps itself, so it cannot be written")));
+            binder.refuse(Error::Launch(format!(
+                "a view of shape {shape:?} and strides {strides:?} overlaps itself, so it cannot be written"
+            )));
         }
         let (buffer, span) = (self.storage.buffer(), self.layout.span());
-        let argument =
-            BufferArgument { context: buffer.device.id(), base: buffer.address, value: 0, writable, whole: self.len() == buffer.len };
+        let argument = BufferArgument {
+            context: buffer.device.id(),
+            base: buffer.address,
+            value: 0,
+            writable,
+            whole: self.len() == buffer.len,
+        };
         binder.buffer(argument, S::Element::LAYOUT, self.address_of(span.start), span.len());
         if self.is_empty() { 0 } else { self.layout.offset() - span.start }
     }
@@ -98,7 +106,11 @@ impl<S: Storage> TensorBase<S> {
     /// The fields that `Tensor` and `LinearView` start with.
     fn bind_view(&self, binder: &mut Binder, writable: bool) {
         let origin = self.bind_span(binder, writable);
-        if origin == 0 { binder.comptime(|binder| origin.bind(binder)) } else { origin.bind(binder) }
+        if origin == 0 {
+            binder.comptime(|binder| origin.bind(binder))
+        } else {
+            origin.bind(binder)
+        }
         self.len().bind(binder);
     }
 

@@ -37,8 +37,12 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 impl Device {
     fn new(backend: impl Backend + 'static) -> Self {
-        let context =
-            Context { backend: Box::new(backend), kernels: Kernels::default(), scratch: Mutex::default(), ledger: Mutex::default() };
+        let context = Context {
+            backend: Box::new(backend),
+            kernels: Kernels::default(),
+            scratch: Mutex::default(),
+            ledger: Mutex::default(),
+        };
         Self { context: Arc::new(context) }
     }
 
@@ -51,14 +55,20 @@ impl Device {
             "" => cuda::census()?.is_ok_and(|count| count > 0),
             "cuda" => true,
             "simulator" => false,
-            other => return Err(Error::Unavailable(format!("`WARPWRIGHT_DEVICE` must be `cuda` or `simulator`, not `{other}`"))),
+            other => {
+                return Err(Error::Unavailable(format!(
+                    "`WARPWRIGHT_DEVICE` must be `cuda` or `simulator`, not `{other}`"
+                )));
+            }
         };
         match variable("WARPWRIGHT_SEED").as_str() {
             _ if on_gpu => Self::cuda(0),
             "" => Ok(Self::simulator()),
             seed => match seed.parse() {
                 Ok(seed) => Ok(Self::simulator_with_seed(seed)),
-                Err(_) => Err(Error::Unavailable(format!("`WARPWRIGHT_SEED` must be a whole number, not `{seed}`"))),
+                Err(_) => {
+                    Err(Error::Unavailable(format!("`WARPWRIGHT_SEED` must be a whole number, not `{seed}`")))
+                }
             },
         }
     }

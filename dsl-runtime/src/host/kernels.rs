@@ -36,12 +36,20 @@ struct Entry {
 pub(super) struct Kernels(RwLock<FxHashMap<u64, Vec<Arc<Entry>>>>);
 
 impl Kernels {
-    pub fn get(&self, backend: &dyn Backend, options: &KernelOptions, instance: Instance, signature: &[Token]) -> Result<Arc<Compiled>> {
+    pub fn get(
+        &self,
+        backend: &dyn Backend,
+        options: &KernelOptions,
+        instance: Instance,
+        signature: &[Token],
+    ) -> Result<Arc<Compiled>> {
         let hash = FxBuildHasher.hash_one((instance, signature));
         let is_meant = |entry: &&Arc<Entry>| entry.instance == instance && entry.signature == signature;
         {
             let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
-            if let Some(compiled) = known.get(&hash).and_then(|entries| entries.iter().find(is_meant)?.compiled.get()) {
+            if let Some(compiled) =
+                known.get(&hash).and_then(|entries| entries.iter().find(is_meant)?.compiled.get())
+            {
                 return compiled.clone();
             }
         }
@@ -49,11 +57,18 @@ impl Kernels {
             let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
             let entries = known.entry(hash).or_default();
             entries.iter().find(is_meant).cloned().unwrap_or_else(|| {
-                entries.push(Arc::new(Entry { instance, signature: signature.into(), compiled: OnceLock::new() }));
+                entries.push(Arc::new(Entry {
+                    instance,
+                    signature: signature.into(),
+                    compiled: OnceLock::new(),
+                }));
                 entries[entries.len() - 1].clone()
             })
         };
-        entry.compiled.get_or_init(|| Compiled::new(backend, lower(options, instance, signature)?).map(Arc::new)).clone()
+        entry
+            .compiled
+            .get_or_init(|| Compiled::new(backend, lower(options, instance, signature)?).map(Arc::new))
+            .clone()
     }
 }
 
@@ -61,7 +76,10 @@ impl Compiled {
     fn new(backend: &dyn Backend, kernel: Kernel) -> Result<Self> {
         let (name, shared_bytes) = (kernel.name, kernel.fixed_shared_bytes());
         check_shared(backend, name, shared_bytes)?;
-        let sizes = kernel.params.iter().map(|param| if let Param::Scalar(var, _) = param { kernel.vars[var.0].ty.size() } else { 8 });
+        let sizes = kernel
+            .params
+            .iter()
+            .map(|param| if let Param::Scalar(var, _) = param { kernel.vars[var.0].ty.size() } else { 8 });
         let bytes = sizes.chain([8]).fold(0, |end: usize, size| end.next_multiple_of(size) + size);
         if bytes > PARAMETER_BYTES {
             return Err(Error::Launch(format!(
@@ -69,7 +87,8 @@ impl Compiled {
             )));
         }
 
-        let (mut loaded, mut stored) = (vec![false; kernel.memories.len()], vec![false; kernel.memories.len()]);
+        let (mut loaded, mut stored) =
+            (vec![false; kernel.memories.len()], vec![false; kernel.memories.len()]);
         let has_ptx = kernel.any(|stmt| matches!(stmt.action, Action::Ptx(..)));
         walk(&kernel.body, &mut |stmt| {
             let (memory, reads, writes) = match stmt.action {
@@ -89,15 +108,23 @@ impl Compiled {
             }))
         };
         let (reads, writes, executable) = (values(&loaded), values(&stored), backend.compile(&kernel)?);
-        Ok(Self { name, executable, checks: kernel.checks, prints: kernel.prints, shared_bytes, reads, writes })
+        Ok(Self {
+            name,
+            executable,
+            checks: kernel.checks,
+            prints: kernel.prints,
+            shared_bytes,
+            reads,
+            writes,
+        })
     }
 }
 
 pub(super) fn check_shared(backend: &dyn Backend, kernel: &str, bytes: usize) -> Result<()> {
     match backend.properties().shared_bytes_per_block {
-        most if bytes > most => {
-            Err(Error::Launch(format!("kernel `{kernel}` needs {bytes} bytes of shared memory, and a block has at most {most}")))
-        }
+        most if bytes > most => Err(Error::Launch(format!(
+            "kernel `{kernel}` needs {bytes} bytes of shared memory, and a block has at most {most}"
+        ))),
         _ => Ok(()),
     }
 }

@@ -41,13 +41,17 @@ impl KernelCall<'_> {
     }
 
     pub fn cuda_source(&self) -> Result<String> {
-        self.bound(true, |binder, instance| Ok(cuda_c::print(&lower(self.options, instance, &binder.signature)?).readable()))
+        self.bound(true, |binder, instance| {
+            Ok(cuda_c::print(&lower(self.options, instance, &binder.signature)?).readable())
+        })
     }
 
     fn bound<T>(&self, checked: bool, then: impl FnOnce(&mut Binder, Instance) -> Result<T>) -> Result<T> {
         let Self { grid, options, .. } = *self;
         let refused = |error: Error| match error {
-            Error::Launch(reason) => Error::Launch(format!("cannot launch kernel `{}`: {reason}", options.name)),
+            Error::Launch(reason) => {
+                Error::Launch(format!("cannot launch kernel `{}`: {reason}", options.name))
+            }
             error => error,
         };
         grid.check(options.max_threads).map_err(refused)?;
@@ -65,7 +69,8 @@ impl KernelCall<'_> {
             narrow_addresses: options.dynamic_addresses && few_threads && !binder.needs_wide_addresses,
             checked,
         };
-        let result = binder.error.take().map_or_else(|| then(&mut binder, instance), |error| Err(refused(error)));
+        let result =
+            binder.error.take().map_or_else(|| then(&mut binder, instance), |error| Err(refused(error)));
         BINDER.set(binder);
         result
     }
@@ -76,7 +81,11 @@ impl KernelCall<'_> {
         }
         let context = &*self.device.context;
         let kernel = context.kernels.get(&*context.backend, self.options, instance, &binder.signature)?;
-        check_shared(&*context.backend, kernel.name, kernel.shared_bytes.saturating_add(self.grid.shared_bytes))?;
+        check_shared(
+            &*context.backend,
+            kernel.name,
+            kernel.shared_bytes.saturating_add(self.grid.shared_bytes),
+        )?;
         if kernel.prints.is_empty() {
             return self.queue(kernel, binder);
         }
@@ -113,7 +122,10 @@ impl Compiled {
             text += &self.prints[number as usize - 1].render(&mut words);
         }
         if printed[0] >= PRINT_WORDS as u64 {
-            text += &format!("(kernel `{}` printed more than {PRINT_WORDS} values; the rest is dropped)\n", self.name);
+            text += &format!(
+                "(kernel `{}` printed more than {PRINT_WORDS} values; the rest is dropped)\n",
+                self.name
+            );
         }
         text
     }

@@ -67,8 +67,12 @@ impl Ledger {
             match entry {
                 Entry::Launch(kernel, thread) => {
                     let slot = slots.next();
-                    cause = faults.next_if(|(faulted, _)| Some(*faulted) == slot).map(|(_, raised)| kernel.fault(raised));
-                    if let Some(fault) = cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread)) {
+                    cause = faults
+                        .next_if(|(faulted, _)| Some(*faulted) == slot)
+                        .map(|(_, raised)| kernel.fault(raised));
+                    if let Some(fault) =
+                        cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread))
+                    {
                         self.unreported.push((thread, fault.clone()));
                     }
                 }

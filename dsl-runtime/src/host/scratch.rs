@@ -25,7 +25,10 @@ impl Device {
     /// At least `len` words of [`Scratch`], for one launch.
     pub fn scratch(&self, len: usize) -> Result<Scratch> {
         if let Some(spare) = lock(&self.context.scratch).pop() {
-            let words = TensorBase { storage: Buffer::at(self, spare.address, spare.len), layout: Strides::contiguous(&[spare.len])? };
+            let words = TensorBase {
+                storage: Buffer::at(self, spare.address, spare.len),
+                layout: Strides::contiguous(&[spare.len])?,
+            };
             if let Some(epoch) = spare.epoch.checked_add(1).filter(|_| spare.len >= len) {
                 return Ok(Scratch { words, epoch });
             }

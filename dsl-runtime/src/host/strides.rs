@@ -19,8 +19,10 @@ pub struct Strides {
 
 fn count(shape: &[usize]) -> Result<usize> {
     // Lengths of zero are left out, so that the strides beside them cannot overflow either.
-    let product = shape.iter().try_fold(1isize, |product, &len| product.checked_mul(len.max(1).try_into().ok()?));
-    let product = product.ok_or_else(|| Error::Shape(format!("the shape {shape:?} has too many elements")))?;
+    let product =
+        shape.iter().try_fold(1isize, |product, &len| product.checked_mul(len.max(1).try_into().ok()?));
+    let product =
+        product.ok_or_else(|| Error::Shape(format!("the shape {shape:?} has too many elements")))?;
     Ok(if shape.contains(&0) { 0 } else { product as usize })
 }
 
@@ -115,7 +117,10 @@ impl Strides {
     pub(super) fn permuted(&self, order: &[isize]) -> Result<Self> {
         let axes = self.axes(order)?;
         if axes.len() != self.shape.len() {
-            return Err(Error::Shape(format!("{order:?} does not name every axis of the shape {:?}", self.shape)));
+            return Err(Error::Shape(format!(
+                "{order:?} does not name every axis of the shape {:?}",
+                self.shape
+            )));
         }
         let (shape, strides) = axes.iter().map(|&axis| (self.shape[axis], self.strides[axis])).unzip();
         Ok(Self { shape, strides, ..*self })
@@ -129,7 +134,9 @@ impl Strides {
         }
         // Each merged axis must split into whole new ones.
         let (mut runs, mut run) = (self.merged().into_iter(), (1, 1));
-        for (stride, &len) in reshaped.strides.iter_mut().zip(shape).rev().filter(|(_, len)| **len != 1 && self.len > 0) {
+        for (stride, &len) in
+            reshaped.strides.iter_mut().zip(shape).rev().filter(|(_, len)| **len != 1 && self.len > 0)
+        {
             let (left, step) = if run.0 == 1 { runs.next().unwrap_or(run) } else { run };
             if left % len != 0 {
                 return Err(refuse("this view would need a copy; make one with `prims::contiguous`"));
@@ -166,7 +173,10 @@ impl Strides {
             Bound::Unbounded => self.shape[axis],
         };
         if start > end || end > self.shape[axis] {
-            return Err(Error::Shape(format!("{start}..{end} does not fit axis {axis} of the shape {:?}", self.shape)));
+            return Err(Error::Shape(format!(
+                "{start}..{end} does not fit axis {axis} of the shape {:?}",
+                self.shape
+            )));
         }
         Ok(self.strided(axis, start, end - start, 1))
     }
@@ -187,9 +197,14 @@ impl Strides {
     /// `len` positions of `axis`, from `first` on, `step` apart.
     fn strided(&self, axis: usize, first: usize, len: usize, step: isize) -> Self {
         let mut view = self.clone();
-        (view.shape[axis], view.strides[axis]) = (len, if len > 1 { self.strides[axis] * step } else { self.strides[axis] });
+        (view.shape[axis], view.strides[axis]) =
+            (len, if len > 1 { self.strides[axis] * step } else { self.strides[axis] });
         view.len = view.shape.iter().product();
-        view.offset = if view.len == 0 { 0 } else { self.offset.wrapping_add_signed(first as isize * self.strides[axis]) };
+        view.offset = if view.len == 0 {
+            0
+        } else {
+            self.offset.wrapping_add_signed(first as isize * self.strides[axis])
+        };
         view
     }
 }

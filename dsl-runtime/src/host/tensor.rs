@@ -140,6 +140,12 @@ impl<T> Clone for TensorView<'_, T> {
 impl<S: Storage> fmt::Debug for TensorBase<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let element = std::any::type_name::<S::Element>();
-        write!(f, "Tensor<{element}>(shape={:?}, strides={:?}, on {})", self.shape(), self.strides(), self.device())
+        write!(
+            f,
+            "Tensor<{element}>(shape={:?}, strides={:?}, on {})",
+            self.shape(),
+            self.strides(),
+            self.device()
+        )
     }
 }

@@ -17,7 +17,10 @@ fn copy_view<T: Element>(from: &LinearView<T>, to: &mut LinearView<T>) {
 fn check_len(len: usize, layout: &Strides) -> Result<()> {
     match layout.len() {
         expected if expected == len => Ok(()),
-        expected => Err(Error::Shape(format!("the shape {:?} has {expected} elements, and {len} were given", layout.shape()))),
+        expected => Err(Error::Shape(format!(
+            "the shape {:?} has {expected} elements, and {len} were given",
+            layout.shape()
+        ))),
     }
 }
 
@@ -87,10 +90,17 @@ impl<S: StorageMut> TensorBase<S> {
         check_len(elements.len(), &self.layout)?;
         let device = self.device().clone();
         if !self.is_contiguous() {
-            return copy_view::launch(&device, Grid::covering(self.len()), &device.upload(elements, self.shape())?, self);
+            return copy_view::launch(
+                &device,
+                Grid::covering(self.len()),
+                &device.upload(elements, self.shape())?,
+                self,
+            );
         }
         // SAFETY: both sides hold `len` elements.
-        unsafe { device.context.backend.write(self.address(), elements.as_ptr().cast(), size_of_val(elements))? };
+        unsafe {
+            device.context.backend.write(self.address(), elements.as_ptr().cast(), size_of_val(elements))?
+        };
         if self.len() == self.storage.buffer().len {
             self.clear_fault();
         }

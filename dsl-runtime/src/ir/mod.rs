@@ -14,8 +14,8 @@ mod prune;
 mod scalar;
 mod tidy;
 
-pub use message::{Message, Shown};
 pub(crate) use message::{Check, CheckKind, FAULT_WORDS, Report};
+pub use message::{Message, Shown};
 pub use op::{Math, Op};
 pub(crate) use op::{cast, cast_step, evaluate};
 pub(crate) use scalar::Constant;
@@ -91,11 +91,18 @@ pub(crate) struct Memory {
 
 #[derive(Clone, Debug, PartialEq)]
 pub(crate) enum Space {
-    Global { writable: bool },
+    Global {
+        writable: bool,
+    },
     /// `offset` is in bytes from the start of the block's shared memory. The launch-sized part has no
     /// size, and comes last.
-    Shared { offset: usize, bytes: Option<usize> },
-    Local { len: usize },
+    Shared {
+        offset: usize,
+        bytes: Option<usize>,
+    },
+    Local {
+        len: usize,
+    },
     Table(Vec<u128>),
 }
 
@@ -257,10 +264,9 @@ impl Action {
 
     pub fn memory(&self) -> Option<MemoryId> {
         match *self {
-            Self::Address(memory)
-            | Self::Load(memory)
-            | Self::Store(memory)
-            | Self::Atomic(memory, ..) => Some(memory),
+            Self::Address(memory) | Self::Load(memory) | Self::Store(memory) | Self::Atomic(memory, ..) => {
+                Some(memory)
+            }
             _ => None,
         }
     }

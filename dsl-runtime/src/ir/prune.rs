@@ -12,7 +12,9 @@ impl Live {
     fn needs(&self, stmt: &Stmt) -> bool {
         match &stmt.action {
             Action::Store(memory) => self.memories[memory.0],
-            Action::If(..) | Action::Block(..) => stmt.action.bodies().flatten().any(|inner| self.needs(inner)),
+            Action::If(..) | Action::Block(..) => {
+                stmt.action.bodies().flatten().any(|inner| self.needs(inner))
+            }
             action if action.is_pure() => stmt.results.iter().any(|var| self.vars[var.0]),
             _ => true,
         }
@@ -42,7 +44,8 @@ impl Live {
 }
 
 pub(super) fn remove_dead_code(kernel: &mut Kernel) {
-    let memories = kernel.memories.iter().map(|memory| !matches!(memory.space, Space::Local { .. })).collect();
+    let memories =
+        kernel.memories.iter().map(|memory| !matches!(memory.space, Space::Local { .. })).collect();
     let mut live = Live { vars: vec![false; kernel.vars.len()], memories, grew: true };
     while std::mem::take(&mut live.grew) {
         live.mark(&kernel.body);

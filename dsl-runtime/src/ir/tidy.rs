@@ -1,6 +1,9 @@
 //! Rewrites that change nothing but how the printed code reads.
 
-use super::{Action, Kernel, Label, Op, Operand, Role, Stmt, Var, VarId};
+use super::{Action, Kernel, Label, Op, Operand, Role, Stmt, Var, VarId, walk};
+
+/// Only the latest copies are forwarded, which keeps the pass linear.
+const MOST_COPIES: usize = 16;
 
 /// Turns jumps to the end of a block, as `match` and early returns leave them, into `if` and `else`.
 pub(super) fn restructure(body: &mut Vec<Stmt>) {
@@ -31,7 +34,9 @@ fn diverges(body: &[Stmt]) -> bool {
 
 /// `body` runs on into the end of the block `label`.
 fn remove_final_breaks(body: &mut Vec<Stmt>, label: Label) {
-    let Some(first) = body.iter().position(|stmt| breaks_to(std::slice::from_ref(stmt), label)) else { return };
+    let Some(first) = body.iter().position(|stmt| breaks_to(std::slice::from_ref(stmt), label)) else {
+        return;
+    };
     let mut rest = body.split_off(first + 1);
     match &mut body[first].action {
         Action::Break(_) => drop(body.pop()),
@@ -61,7 +66,9 @@ fn forward_in(body: &mut [Stmt], vars: &[Var], mut copies: Vec<(VarId, VarId)>) 
             }
         }
         let at_entry = matches!(stmt.action, Action::If(..) | Action::Block(..)).then(|| copies.clone());
-        copies.retain(|(_, original)| !stmt.any(&mut |inner| inner.results.contains(original)));
+        walk(std::slice::from_ref(stmt), &mut |inner| {
+            copies.retain(|(_, original)| !inner.results.contains(original))
+        });
         for inner in stmt.action.bodies_mut() {
             forward_in(inner, vars, at_entry.as_ref().unwrap_or(&copies).clone());
         }
@@ -69,6 +76,7 @@ fn forward_in(body: &mut [Stmt], vars: &[Var], mut copies: Vec<(VarId, VarId)>) 
             && matches!(vars[stmt.results[0].0].role, Role::Temporary | Role::Named)
         {
             copies.push((stmt.results[0], original));
+            copies.drain(..copies.len().saturating_sub(MOST_COPIES));
         }
     }
 }

@@ -42,7 +42,9 @@ use scope::Scope;
 
 /// The types that have atomics: the integers and floats of 32 and 64 bits.
 #[device]
-#[diagnostic::on_unimplemented(message = "`{Self}` has no atomics; use `u32`, `i32`, `u64`, `i64`, `f32` or `f64`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` has no atomics; use `u32`, `i32`, `u64`, `i64`, `f32` or `f64`"
+)]
 pub trait AtomicValue: Numeric {
     /// Whether two values have the same bits.
     #[doc(hidden)]
@@ -50,7 +52,8 @@ pub trait AtomicValue: Numeric {
     #[doc(hidden)]
     fn negated(self) -> Self;
     #[doc(hidden)]
-    fn fetch_extreme<S: Scope>(atomic: &Atomic<Self, S>, value: Self, largest: bool, order: Ordering) -> Self;
+    fn fetch_extreme<S: Scope>(atomic: &Atomic<Self, S>, value: Self, largest: bool, order: Ordering)
+    -> Self;
 }
 
 macro_rules! atomic_values {

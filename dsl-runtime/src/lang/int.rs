@@ -4,7 +4,9 @@ use super::scalar::{Numeric, Scalar, compute};
 use crate::describe::Intrinsic;
 use crate::device;
 use crate::ir::Op;
-use std::ops::{BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not, Shl, ShlAssign, Shr, ShrAssign};
+use std::ops::{
+    BitAnd, BitAndAssign, BitOr, BitOrAssign, BitXor, BitXorAssign, Not, Shl, ShlAssign, Shr, ShrAssign,
+};
 
 /// An integer type. Its methods do what std's of the same name do in a release build.
 #[device(track_caller)]
@@ -116,7 +118,8 @@ pub trait Int:
         let mut swapped = Self::ZERO;
         #[unroll]
         for byte in 0..Self::device_bits() / 8 {
-            swapped |= Self::cast_from(u8::cast_from(self >> (8 * byte))) << (Self::device_bits() - 8 - 8 * byte);
+            swapped |=
+                Self::cast_from(u8::cast_from(self >> (8 * byte))) << (Self::device_bits() - 8 - 8 * byte);
         }
         swapped
     }
@@ -320,7 +323,11 @@ pub trait Int:
     }
 
     fn checked_next_power_of_two(self) -> Option<Self> {
-        if self <= Self::ONE { Some(Self::ONE) } else { Self::ONE.checked_shl((self - Self::ONE).ilog2() + 1) }
+        if self <= Self::ONE {
+            Some(Self::ONE)
+        } else {
+            Self::ONE.checked_shl((self - Self::ONE).ilog2() + 1)
+        }
     }
 
     fn checked_ilog2(self) -> Option<u32> {

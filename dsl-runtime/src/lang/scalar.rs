@@ -78,7 +78,8 @@ pub trait Numeric:
 #[inline]
 pub(super) fn compute<T: Scalar, R: Scalar, const N: usize>(op: Op, args: [T; N]) -> R {
     let widen = |ty: ScalarType| if ty.is_narrow_float() { ScalarType::F32 } else { ty };
-    let raw = std::array::from_fn(|i| args.get(i).map_or(0, |arg| ir::cast(T::TYPE, widen(T::TYPE), arg.to_raw())));
+    let raw =
+        std::array::from_fn(|i| args.get(i).map_or(0, |arg| ir::cast(T::TYPE, widen(T::TYPE), arg.to_raw())));
     R::from_raw(ir::cast(widen(R::TYPE), R::TYPE, ir::evaluate(op, widen(T::TYPE), widen(R::TYPE), raw)))
 }
 

@@ -34,7 +34,9 @@ pub(crate) fn merge_axes(shape: &[usize], strides: &[isize]) -> SmallVec<[(usize
     let (mut axes, empty) = (SmallVec::<[(usize, isize); 8]>::new(), shape.contains(&0));
     for (&len, &stride) in shape.iter().zip(strides).rev().filter(|(len, _)| **len != 1 && !empty) {
         match axes.last_mut() {
-            Some((inner, step)) if step.checked_mul(*inner as isize) == Some(stride) => *inner = inner.saturating_mul(len),
+            Some((inner, step)) if step.checked_mul(*inner as isize) == Some(stride) => {
+                *inner = inner.saturating_mul(len)
+            }
             _ => axes.push((len, stride)),
         }
     }

@@ -163,7 +163,11 @@ impl<T: Element> Vectors<T> for LinearView<T> {
     }
 
     fn load_sequence(&self, position: usize, len: usize) -> Sequence<T> {
-        if self.map.is_contiguous() { self.data.load_sequence(position, len) } else { Sequence::from_fn(len, |i| self[position + i]) }
+        if self.map.is_contiguous() {
+            self.data.load_sequence(position, len)
+        } else {
+            Sequence::from_fn(len, |i| self[position + i])
+        }
     }
 
     fn store_vector(&mut self, position: usize, values: &[T]) {

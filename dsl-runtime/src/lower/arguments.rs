@@ -16,7 +16,9 @@ impl Lowerer {
         self.at = Location { file: function.file, line: function.line };
         let (mut tokens, mut args) = (signature.iter().peekable(), Vec::new());
         for param in function.code.params {
-            let Pat::Bind(local, ..) = param else { unreachable!("the macro has checked that parameters have names") };
+            let Pat::Bind(local, ..) = param else {
+                unreachable!("the macro has checked that parameters have names")
+            };
             args.push(self.parse(&mut tokens, function.locals[*local])?);
         }
         self.call(callee, args)
@@ -46,7 +48,9 @@ impl Lowerer {
     }
 
     fn parse(&mut self, tokens: &mut Tokens, name: &str) -> Flow {
-        let token = *tokens.next().ok_or_else(|| self.error(format!("the argument `{name}` binds too few values")))?;
+        let token = *tokens
+            .next()
+            .ok_or_else(|| self.error(format!("the argument `{name}` binds too few values")))?;
         let mut fields = |this: &mut Self, form: &Form, len: usize| -> Flow<_> {
             let name_of = |index| match form.field_name(index) {
                 // A tensor's buffer goes by the tensor's own name, and a lone payload by its enum's.
@@ -55,7 +59,8 @@ impl Lowerer {
             };
             (0..len).map(|index| this.parse(tokens, &name_of(index))).collect()
         };
-        let mut record = |this: &mut Self, form: Form, len| Ok(Value::Record(form.clone(), fields(this, &form, len)?));
+        let mut record =
+            |this: &mut Self, form: Form, len| Ok(Value::Record(form.clone(), fields(this, &form, len)?));
         match token {
             Token::Scalar(ty) => Ok(self.parameter(ty, name.into()).into()),
             Token::Constant(constant) => Ok(self.narrow(constant).into()),
@@ -63,10 +68,13 @@ impl Lowerer {
             Token::Variant(variant) => record(self, Form::Variant(variant.0), variant.0.fields.len()),
             Token::Function(describer) => record(self, Form::Function(describer), 1),
             Token::Array(len) => Ok(Value::Array(fields(self, &Form::Tuple, len)?)),
-            Token::Reference { .. } if matches!(tokens.peek(), Some(Token::Buffer { .. })) => self.parse(tokens, name),
+            Token::Reference { .. } if matches!(tokens.peek(), Some(Token::Buffer { .. })) => {
+                self.parse(tokens, name)
+            }
             Token::Reference { mutable } => {
                 let value = self.parse(tokens, name)?;
-                Ok(if mutable { self.variable_with(Some(name), value)? } else { Place::Value(value) }.pointer())
+                Ok(if mutable { self.variable_with(Some(name), value)? } else { Place::Value(value) }
+                    .pointer())
             }
             Token::Buffer { element, writable } => {
                 let memory = self.new_memory(name, Space::Global { writable }, element.0);

@@ -166,8 +166,12 @@ impl Lowerer {
                 (Op::And, Some(all), _) if all == ty.mask() => Some(b),
                 (Op::And, _, Some(all)) if all == ty.mask() => Some(a),
                 (Op::Lt | Op::Ge, _, Some(0)) if is_unsigned(ty) => Some(Operand::bool(op == Op::Ge)),
-                (Op::Lt | Op::Ge, _, Some(end)) if self.maximum(a)? < end => Some(Operand::bool(op == Op::Lt)),
-                (Op::Le | Op::Gt, _, Some(last)) if self.maximum(a)? <= last => Some(Operand::bool(op == Op::Le)),
+                (Op::Lt | Op::Ge, _, Some(end)) if self.maximum(a)? < end => {
+                    Some(Operand::bool(op == Op::Lt))
+                }
+                (Op::Le | Op::Gt, _, Some(last)) if self.maximum(a)? <= last => {
+                    Some(Operand::bool(op == Op::Le))
+                }
                 (Op::Rem, _, Some(end)) if self.maximum(a)? < end => Some(a),
                 _ => None,
             },
@@ -205,7 +209,9 @@ fn is_unsigned(ty: ScalarType) -> bool {
 fn is_exact(op: Op) -> bool {
     use Math::*;
     match op {
-        Op::Math(function) => matches!(function, Abs | CopySign | Floor | Ceil | Round | RoundTiesEven | Trunc | MulAdd | Sqrt),
+        Op::Math(function) => {
+            matches!(function, Abs | CopySign | Floor | Ceil | Round | RoundTiesEven | Trunc | MulAdd | Sqrt)
+        }
         _ => true,
     }
 }

@@ -48,9 +48,12 @@ impl Lowerer {
             Body::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, &args),
             Body::Tree(function, slots) => (function, slots.into()),
         };
-        let activation = Activation { function, slots, locals: vec![None; function.locals.len()], labels: Vec::new() };
+        let activation =
+            Activation { function, slots, locals: vec![None; function.locals.len()], labels: Vec::new() };
         match &function.ptx {
-            Some(ptx) => self.inline_ptx(ptx, &args.clone(), |this| this.run(activation, &function.code, args)),
+            Some(ptx) => {
+                self.inline_ptx(ptx, &args.clone(), |this| this.run(activation, &function.code, args))
+            }
             None => self.run(activation, &function.code, args),
         }
     }
@@ -76,18 +79,33 @@ impl Lowerer {
     }
 
     fn recursion(&self) -> Stop {
-        let mut names: Vec<_> = self.calls[DEEPEST / 2..].iter().map(|call| format!("`{}`", call.function.name)).collect();
+        let mut names: Vec<_> =
+            self.calls[DEEPEST / 2..].iter().map(|call| format!("`{}`", call.function.name)).collect();
         names.sort();
         names.dedup();
-        self.error(format!("device functions are inlined, so they cannot be recursive, but these call each other: {}", names.join(", ")))
+        self.error(format!(
+            "device functions are inlined, so they cannot be recursive, but these call each other: {}",
+            names.join(", ")
+        ))
     }
 
-    pub(super) fn with_label(&mut self, label: LabelId, continues: bool, inside: impl FnOnce(&mut Self) -> Flow) -> Flow {
+    pub(super) fn with_label(
+        &mut self,
+        label: LabelId,
+        continues: bool,
+        inside: impl FnOnce(&mut Self) -> Flow,
+    ) -> Flow {
         self.labeled(|this, join| this.naming(label, continues, join, inside))
     }
 
     /// Makes `join` the target of the tree's `label`.
-    pub(super) fn naming<T>(&mut self, label: LabelId, continues: bool, join: Join, inside: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn naming<T>(
+        &mut self,
+        label: LabelId,
+        continues: bool,
+        join: Join,
+        inside: impl FnOnce(&mut Self) -> T,
+    ) -> T {
         self.current().labels.push((label, continues, join));
         let result = inside(self);
         self.current().labels.pop();
@@ -95,7 +113,8 @@ impl Lowerer {
     }
 
     pub(super) fn jump_to(&mut self, label: LabelId, continues: bool, value: Value) -> Stop {
-        let target = self.current().labels.iter().rev().find(|target| (target.0, target.1) == (label, continues));
+        let target =
+            self.current().labels.iter().rev().find(|target| (target.0, target.1) == (label, continues));
         let join = target.expect("rustc has checked the label").2;
         self.jump(join, value)
     }
@@ -119,15 +138,22 @@ impl Lowerer {
         });
         let captures = captures.collect::<Flow<_>>()?;
         let Activation { function, slots, .. } = self.current();
-        Ok(Value::Record(Form::Closure(Rc::new(ClosureInstance { closure, function, slots: slots.clone() })), captures))
+        Ok(Value::Record(
+            Form::Closure(Rc::new(ClosureInstance { closure, function, slots: slots.clone() })),
+            captures,
+        ))
     }
 
     /// Calls the closure or function at `place`.
     pub(super) fn call_value(&mut self, place: Place, args: Vec<Value>) -> Flow {
         let place = self.strip(place)?;
         self.through(&place, &mut |this, place| match this.load(place)? {
-            Value::Record(Form::Function(describer), first) => this.call(describer.0(), [&first[..], &args].concat()),
-            Value::Record(Form::Closure(instance), _) => this.call_closure(&instance, place.clone(), args.clone()),
+            Value::Record(Form::Function(describer), first) => {
+                this.call(describer.0(), [&first[..], &args].concat())
+            }
+            Value::Record(Form::Closure(instance), _) => {
+                this.call_closure(&instance, place.clone(), args.clone())
+            }
             _ => Err(this.error("this cannot be called on the device")),
         })
     }
@@ -145,6 +171,10 @@ impl Lowerer {
             let capture = self.field(&place, None, Member::At(index))?;
             locals[local] = Some(if closure.moves { capture } else { self.deref(&capture)? });
         }
-        self.run(Activation { function, slots: instance.slots.clone(), locals, labels: Vec::new() }, &closure.code, args)
+        self.run(
+            Activation { function, slots: instance.slots.clone(), locals, labels: Vec::new() },
+            &closure.code,
+            args,
+        )
     }
 }

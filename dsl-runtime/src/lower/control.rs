@@ -13,9 +13,16 @@ pub(super) struct Frame {
 pub(super) enum FrameKind {
     Branch,
     /// `stale` says that this pass relied on something that it then changed.
-    Loop { stale: bool },
+    Loop {
+        stale: bool,
+    },
     /// A block whose end several paths may reach, each with a value.
-    Join { label: Label, edges: usize, first: Option<Value>, result: Node },
+    Join {
+        label: Label,
+        edges: usize,
+        first: Option<Value>,
+        result: Node,
+    },
 }
 
 /// An open `Join` frame.
@@ -24,6 +31,9 @@ pub(super) struct Join(usize);
 
 /// Each pass but the last makes some variable less known, so few are needed.
 const MOST_PASSES: usize = 200;
+
+/// Far more than NVRTC compiles in reasonable time. It turns runaway unrolling into an error.
+const MOST_VALUES: usize = 1_000_000;
 
 /// Branches of up to this many cheap statements become a selection.
 const MOST_SPECULATED: usize = 4;
@@ -135,6 +145,11 @@ impl Lowerer {
 
     /// A block that [`jump`](Self::jump) can leave. Its value is that of whichever path ends it.
     pub(super) fn labeled(&mut self, inside: impl FnOnce(&mut Self, Join) -> Flow) -> Flow {
+        if self.kernel.vars.len() > MOST_VALUES || self.clock > 8 * MOST_VALUES as u64 {
+            return Err(self.error(format!(
+                "the kernel has over {MOST_VALUES} operations once it is inlined and unrolled; unroll less"
+            )));
+        }
         let (label, result) = (Label(self.tick() as usize), self.new_node(None));
         let (join, mut body) = (Join(self.frames.len()), Vec::new());
         let frame = FrameKind::Join { label, edges: 0, first: None, result };
@@ -145,7 +160,9 @@ impl Lowerer {
             }
             Ok(end)
         });
-        let (end, FrameKind::Join { edges, first, result, .. }) = (end?, frame) else { unreachable!("opened above") };
+        let (end, FrameKind::Join { edges, first, result, .. }) = (end?, frame) else {
+            unreachable!("opened above")
+        };
         let is_own_loop = matches!(body[..], [Stmt { action: Action::Loop(own, ..), .. }] if own == label);
         if edges == 0 || is_own_loop {
             self.block.append(&mut body);
@@ -158,7 +175,15 @@ impl Lowerer {
         }
     }
 
-    pub(super) fn is_jumped_to(&self, join: Join) -> bool {
+    /// How many jumps lead out of the open blocks.
+    pub(super) fn open_jumps(&self) -> usize {
+        self.frames
+            .iter()
+            .map(|frame| if let FrameKind::Join { edges, .. } = frame.kind { edges } else { 0 })
+            .sum()
+    }
+
+    fn is_jumped_to(&self, join: Join) -> bool {
         !matches!(self.frames[join.0].kind, FrameKind::Join { edges: 0, .. })
     }
 
@@ -185,12 +210,17 @@ impl Lowerer {
     ///
     /// The first try takes every variable to keep what is known about it. If the pass then changes one that
     /// it has read, it is lowered again.
-    pub(super) fn repeat(&mut self, unroll: Unroll, mut pass: impl FnMut(&mut Self, Join) -> Flow<()>) -> Flow {
+    pub(super) fn repeat(
+        &mut self,
+        unroll: Unroll,
+        mut pass: impl FnMut(&mut Self, Join) -> Flow<()>,
+    ) -> Flow {
         self.labeled(|this, exit| {
             let FrameKind::Join { label, .. } = this.frames[exit.0].kind else { unreachable!("just opened") };
             for _ in 0..MOST_PASSES {
                 let mut body = Vec::new();
-                let (flow, frame) = this.nested(FrameKind::Loop { stale: false }, &mut body, |this| pass(this, exit));
+                let (flow, frame) =
+                    this.nested(FrameKind::Loop { stale: false }, &mut body, |this| pass(this, exit));
                 if !matches!(frame, FrameKind::Loop { stale: true }) {
                     reached(flow)?;
                     this.emit(Action::Loop(label, unroll, body), &[], &[]);

@@ -44,12 +44,16 @@ impl Lowerer {
     }
 
     pub(super) fn count_in(&mut self, slot: SlotId) -> usize {
-        let Resolved::Count(count) = self.slot(slot) else { unreachable!("the macro made this slot a count") };
+        let Resolved::Count(count) = self.slot(slot) else {
+            unreachable!("the macro made this slot a count")
+        };
         count
     }
 
     pub(super) fn constant_in(&mut self, slot: SlotId) -> Flow {
-        let Resolved::Constant(bind) = self.slot(slot) else { unreachable!("the macro made this slot a constant") };
+        let Resolved::Constant(bind) = self.slot(slot) else {
+            unreachable!("the macro made this slot a constant")
+        };
         self.constant(bind)
     }
 
@@ -84,7 +88,9 @@ impl Lowerer {
             Expr::Position(position) => Ok(self.position(position).into()),
             Expr::Constant(slot) => self.constant_in(slot),
             Expr::Function(slot) => match self.slot(slot) {
-                Resolved::Callee(describe) => Ok(Value::Record(Form::Function(Describer(describe)), [].into())),
+                Resolved::Callee(describe) => {
+                    Ok(Value::Record(Form::Function(Describer(describe)), [].into()))
+                }
                 _ => unreachable!("the macro made this slot a callee"),
             },
             Expr::Closure(closure) => self.closure(closure),
@@ -95,7 +101,10 @@ impl Lowerer {
             Expr::Range { start, end, inclusive } => {
                 // A missing bound is `()`.
                 let bounds = [self.value_or_unit(start)?, self.value_or_unit(end)?];
-                Ok(Value::Record(Form::Variant(if inclusive { &RANGE_INCLUSIVE } else { &RANGE }), bounds.into()))
+                Ok(Value::Record(
+                    Form::Variant(if inclusive { &RANGE_INCLUSIVE } else { &RANGE }),
+                    bounds.into(),
+                ))
             }
             Expr::Borrow { place, mutable } => {
                 let place = self.place(place, mutable)?;
@@ -114,7 +123,8 @@ impl Lowerer {
             }
             Expr::Cast(value, ty) => {
                 let (value, ty) = (self.value(value)?, self.scalar_type(ty));
-                let operand = if let Value::Scalar(operand) = value { operand } else { self.discriminant(&value, ty)? };
+                let operand =
+                    if let Value::Scalar(operand) = value { operand } else { self.discriminant(&value, ty)? };
                 Ok(self.cast(operand, self.resolve(ty)).into())
             }
             Expr::Assign(place, value) => {
@@ -135,7 +145,9 @@ impl Lowerer {
                 self.value_or_unit(value)
             }
             Expr::Labeled(label, body) => self.with_label(label, false, |this| this.value(body)),
-            Expr::Let { pattern, value, otherwise } => self.let_statement(pattern, value, otherwise).map(|()| Value::unit()),
+            Expr::Let { pattern, value, otherwise } => {
+                self.let_statement(pattern, value, otherwise).map(|()| Value::unit())
+            }
             Expr::If(condition, then, otherwise) => self.if_else(condition, then, otherwise),
             Expr::Match(value, arms) => self.match_arms(value, arms),
             Expr::Loop(repeat) => self.loop_statement(repeat),
@@ -146,7 +158,10 @@ impl Lowerer {
             Expr::Continue(label) => Err(self.jump_to(label, true, Value::unit())),
             Expr::Try(option, label) => {
                 let option = Place::Value(self.value(option)?);
-                let (none, absent) = (self.constant(|binder| crate::DeviceValue::bind(&None::<u8>, binder))?, self.is_variant(&option, "None")?);
+                let (none, absent) = (
+                    self.constant(|binder| crate::DeviceValue::bind(&None::<u8>, binder))?,
+                    self.is_variant(&option, "None")?,
+                );
                 self.when(absent, |this| Err(this.jump_to(label, false, none)))?;
                 let payload = self.field(&option, Some("Some"), Member::At(0))?;
                 self.load(&payload)
@@ -160,7 +175,9 @@ impl Lowerer {
                 self.print(message, &args)
             }
             Expr::Terminate => Err(self.exit()),
-            Expr::Ignore | Expr::Matches(..) => unreachable!("rustc allows this only in an assignment or a condition"),
+            Expr::Ignore | Expr::Matches(..) => {
+                unreachable!("rustc allows this only in an assignment or a condition")
+            }
         }
     }
 
@@ -214,17 +231,31 @@ impl Lowerer {
         }
     }
 
-    fn construct(&mut self, slot: SlotId, name: &str, written: &'static [(&'static str, Expr)], base: Child) -> Flow {
-        let Resolved::Variants(variants) = self.slot(slot) else { unreachable!("the macro made this slot a type") };
+    fn construct(
+        &mut self,
+        slot: SlotId,
+        name: &str,
+        written: &'static [(&'static str, Expr)],
+        base: Child,
+    ) -> Flow {
+        let Resolved::Variants(variants) = self.slot(slot) else {
+            unreachable!("the macro made this slot a type")
+        };
         let variant = variants.iter().find(|variant| variant.family.is_empty() || variant.name == name);
         let variant = variant.ok_or_else(|| self.renamed_variant(name))?;
         let values = written.iter().map(|(_, value)| self.value(value)).collect::<Flow<Vec<_>>>()?;
         let base = base.map(|base| self.place(base, false)).transpose()?;
-        let fields = variant.fields.iter().map(|field| match (written.iter().position(|(name, _)| name == field), &base) {
-            (Some(position), _) => Ok(values[position].clone()),
-            (None, base) => {
-                let place = self.field(base.as_ref().expect("rustc has checked the fields"), None, Member::Named(field))?;
-                self.load(&place)
+        let fields = variant.fields.iter().map(|field| {
+            match (written.iter().position(|(name, _)| name == field), &base) {
+                (Some(position), _) => Ok(values[position].clone()),
+                (None, base) => {
+                    let place = self.field(
+                        base.as_ref().expect("rustc has checked the fields"),
+                        None,
+                        Member::Named(field),
+                    )?;
+                    self.load(&place)
+                }
             }
         });
         Ok(Value::Record(Form::Variant(variant), fields.collect::<Flow<_>>()?))
@@ -254,7 +285,9 @@ impl Lowerer {
             None => self.bind(pattern, place, None)?,
             Some(otherwise) => {
                 self.labeled(|this, done| {
-                    this.attempt(done, |this, fail| this.bind(pattern, place, Some(fail)).map(|()| Value::unit()))?;
+                    this.attempt(done, |this, fail| {
+                        this.bind(pattern, place, Some(fail)).map(|()| Value::unit())
+                    })?;
                     this.value(otherwise)
                 })?;
             }

@@ -11,19 +11,26 @@ const LONGEST_BUILT: usize = 1 << 16;
 impl Lowerer {
     /// The value of `operand`, which is `what` and must be a constant.
     pub(super) fn comptime(&self, operand: Operand, what: &str) -> Flow<usize> {
-        let unknown = || self.error(format!("{what} must be known when the kernel is compiled; use a constant or a `#[comptime]` parameter"));
+        let unknown = || {
+            self.error(format!("{what} must be known when the kernel is compiled; use a constant or a `#[comptime]` parameter"))
+        };
         Ok(operand.bits().ok_or_else(unknown)? as usize)
     }
 
     fn written_out_len(&self, given: Option<usize>, argument: &Value) -> Flow<usize> {
         match given.map_or_else(|| self.comptime(argument.operand(), "the length of a `Sequence`"), Ok)? {
             len @ ..=LONGEST_BUILT => Ok(len),
-            len => Err(self.error(format!("{len} elements are more than the {LONGEST_BUILT} that one thread can build"))),
+            len => Err(self.error(format!(
+                "{len} elements are more than the {LONGEST_BUILT} that one thread can build"
+            ))),
         }
     }
 
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Flow {
-        let (first, last) = (args.first().cloned().unwrap_or_else(Value::unit), args.last().cloned().unwrap_or_else(Value::unit));
+        let (first, last) = (
+            args.first().cloned().unwrap_or_else(Value::unit),
+            args.last().cloned().unwrap_or_else(Value::unit),
+        );
         // Most intrinsics work on what their first argument points to.
         let target = self.strip(Place::Value(first.clone()))?;
         Ok(match intrinsic {
@@ -38,7 +45,9 @@ impl Lowerer {
             Intrinsic::Bitcast(ty) => self.bitcast(first.operand(), ty).into(),
             Intrinsic::BitWidth(ty) => Operand::new(ScalarType::U32, self.resolve(ty).bits().into()).into(),
             Intrinsic::Discriminant => match self.load(&target)? {
-                value @ (Value::Record(Form::Variant(_), _) | Value::Choice(..)) => self.discriminant(&value, ScalarType::I64)?.into(),
+                value @ (Value::Record(Form::Variant(_), _) | Value::Choice(..)) => {
+                    self.discriminant(&value, ScalarType::I64)?.into()
+                }
                 _ => unreachable!("only derives call this"),
             },
             Intrinsic::Len => self.len(&target)?.into(),
@@ -50,7 +59,8 @@ impl Lowerer {
             }
             Intrinsic::FromFn(len) => {
                 let (len, element) = (self.written_out_len(len, &first)?, self.variable_with(None, last)?);
-                let elements = (0..len).map(|index| self.call_value(element.clone(), vec![self.size(index).into()]));
+                let elements =
+                    (0..len).map(|index| self.call_value(element.clone(), vec![self.size(index).into()]));
                 Value::Array(elements.collect::<Flow<_>>()?)
             }
             Intrinsic::Iter(kind) => Value::Record(Form::Iter(kind), args.into()),
@@ -84,12 +94,18 @@ impl Lowerer {
                 let mut words = Vec::new();
                 self.flatten(&first, &mut words)?;
                 if words.len() != layout.words() {
-                    return Err(self.error(format!("`words::join` needs {} words, not {}", layout.words(), words.len())));
+                    return Err(self.error(format!(
+                        "`words::join` needs {} words, not {}",
+                        layout.words(),
+                        words.len()
+                    )));
                 }
                 let mut words = words.into_iter();
                 self.assemble(layout, &mut |this, ty| this.join_words(&mut words, ty))
             }
-            Intrinsic::Shared(layout) => Place::Memory(self.shared(layout, Some(1))?, layout, self.size(0)).pointer(),
+            Intrinsic::Shared(layout) => {
+                Place::Memory(self.shared(layout, Some(1))?, layout, self.size(0)).pointer()
+            }
             Intrinsic::SharedSlice(element) => {
                 let len = self.comptime(first.operand(), "the length of a shared slice")?;
                 let memory = self.shared(element, Some(len))?;

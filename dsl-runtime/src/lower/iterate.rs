@@ -19,11 +19,14 @@ struct Items {
     at: ItemAt,
 }
 
-static ZERO_STEP: Message = Message { template: "", render: |_| "the step, chunk or window size is zero".into() };
+static ZERO_STEP: Message =
+    Message { template: "", render: |_| "the step, chunk or window size is zero".into() };
 
 fn exclusive_range(value: &Value) -> Option<(Operand, Operand)> {
     match value {
-        Value::Record(Form::Variant(range), bounds) if range.is(&RANGE) => Some((bounds[0].operand(), bounds[1].operand())),
+        Value::Record(Form::Variant(range), bounds) if range.is(&RANGE) => {
+            Some((bounds[0].operand(), bounds[1].operand()))
+        }
         _ => None,
     }
 }
@@ -49,15 +52,18 @@ impl Lowerer {
         };
         self.labeled(|this, exit| {
             // Passes are peeled off for as long as it is known that each one runs.
+            let jumps = this.open_jumps();
             for _ in 0..if repeat.unroll == Unroll::Fully { MOST_UNROLLED } else { 0 } {
                 pass(this, exit)?;
-                if this.is_jumped_to(exit) {
+                if this.open_jumps() > jumps {
                     break;
                 }
             }
             this.repeat(repeat.unroll, |this, exit| {
                 pass(this, exit)?;
-                let mut waits = |stmt: &Stmt| matches!(stmt.action, Action::Atomic(..) | Action::Barrier | Action::Warp(_));
+                let mut waits = |stmt: &Stmt| {
+                    matches!(stmt.action, Action::Atomic(..) | Action::Barrier | Action::Warp(_))
+                };
                 if this.block.iter().any(|stmt| stmt.any(&mut waits)) {
                     this.emit(Action::WatchFaults, &[], &[]);
                 }
@@ -69,13 +75,18 @@ impl Lowerer {
     fn for_loop(&mut self, repeat: &'static Loop, pattern: &'static Pat, iterator: &Value) -> Flow<()> {
         let pass = |this: &mut Self, item: Value, exit: Join| {
             this.bind(pattern, Place::Value(item), None)?;
-            this.naming(repeat.label, false, exit, |this| this.with_label(repeat.label, true, |this| this.value(&repeat.body))).map(drop)
+            this.naming(repeat.label, false, exit, |this| {
+                this.with_label(repeat.label, true, |this| this.value(&repeat.body))
+            })
+            .map(drop)
         };
         let (items, name) = (self.items(iterator)?, self.first_name(pattern).unwrap_or("i"));
         let ty = self.type_of(items.last);
         match (items.any.bits(), items.last.bits()) {
             (Some(0), _) => return Ok(()),
-            (Some(_), Some(last)) if last == 0 || (repeat.unroll == Unroll::Fully && last < MOST_UNROLLED) => {
+            (Some(_), Some(last))
+                if last == 0 || (repeat.unroll == Unroll::Fully && last < MOST_UNROLLED) =>
+            {
                 let unrolled = self.labeled(|this, exit| {
                     for position in 0..=last {
                         let item = (items.at)(this, Operand::new(ty, position))?;
@@ -88,7 +99,8 @@ impl Lowerer {
             _ => {}
         }
         if let Some(bounds) = exclusive_range(iterator) {
-            return self.count(name, bounds, repeat.unroll, |this, current, exit| pass(this, current.into(), exit));
+            return self
+                .count(name, bounds, repeat.unroll, |this, current, exit| pass(this, current.into(), exit));
         }
 
         // A grid-stride loop steps its own variable: finding its last position would take a division.
@@ -113,7 +125,11 @@ impl Lowerer {
                     }
                     None => {
                         items.last.bits().into_iter().for_each(|last| this.knowledge.limit(current, last));
-                        ((items.at)(this, current)?, this.compute(Op::Ne, &[current, items.last]), this.size(1))
+                        (
+                            (items.at)(this, current)?,
+                            this.compute(Op::Ne, &[current, items.last]),
+                            this.size(1),
+                        )
                     }
                 };
                 pass(this, item, exit)?;
@@ -149,7 +165,11 @@ impl Lowerer {
             let index = this.cast(position, this.usize());
             at(this, index)
         };
-        Items { any: self.compute_with(Op::Ne, count, 0), last: self.compute_with(Op::Sub, count, 1), at: Box::new(at) }
+        Items {
+            any: self.compute_with(Op::Ne, count, 0),
+            last: self.compute_with(Op::Sub, count, 1),
+            at: Box::new(at),
+        }
     }
 
     fn nonzero(&mut self, size: &Value) -> Flow<Operand> {
@@ -161,18 +181,27 @@ impl Lowerer {
     fn items(&mut self, iterator: &Value) -> Flow<Items> {
         match iterator {
             Value::Record(Form::Variant(range), bounds) => {
-                let (start, end, inclusive) = (bounds[0].operand(), bounds[1].operand(), range.is(&RANGE_INCLUSIVE));
-                let (any, distance) = (self.compute(if inclusive { Op::Le } else { Op::Lt }, &[start, end]), self.distance(start, end));
+                let (start, end, inclusive) =
+                    (bounds[0].operand(), bounds[1].operand(), range.is(&RANGE_INCLUSIVE));
+                let (any, distance) = (
+                    self.compute(if inclusive { Op::Le } else { Op::Lt }, &[start, end]),
+                    self.distance(start, end),
+                );
                 let at = move |this: &mut Self, position| {
                     let position = this.cast(position, this.type_of(start));
                     Ok(this.compute(Op::Add, &[start, position]).into())
                 };
-                Ok(Items { any, last: self.compute_with(Op::Sub, distance, (!inclusive).into()), at: Box::new(at) })
+                Ok(Items {
+                    any,
+                    last: self.compute_with(Op::Sub, distance, (!inclusive).into()),
+                    at: Box::new(at),
+                })
             }
             Value::Record(Form::Iter(kind), parts) => self.adaptor(*kind, parts),
             // An array gives its elements, and a reference to one gives references.
             _ => {
-                let (borrows, array) = (iterator.pointee().is_some(), self.strip(Place::Value(iterator.clone()))?);
+                let (borrows, array) =
+                    (iterator.pointee().is_some(), self.strip(Place::Value(iterator.clone()))?);
                 let len = self.len(&array)?;
                 Ok(self.counted(len, move |this, index| {
                     let element = this.element(&array, index)?;
@@ -228,11 +257,13 @@ impl Lowerer {
             IterKind::Zip => {
                 let other = self.items(&argument)?;
                 (also, last) = (other.any, self.positions(Op::Min, last, other.last));
-                Box::new(move |this, position| Ok(Value::tuple([inner(this, position)?, (other.at)(this, position)?])))
+                Box::new(move |this, position| {
+                    Ok(Value::tuple([inner(this, position)?, (other.at)(this, position)?]))
+                })
             }
-            IterKind::Enumerate => {
-                Box::new(move |this, position| Ok(Value::tuple([this.cast(position, this.usize()).into(), inner(this, position)?])))
-            }
+            IterKind::Enumerate => Box::new(move |this, position| {
+                Ok(Value::tuple([this.cast(position, this.usize()).into(), inner(this, position)?]))
+            }),
             IterKind::Copied => Box::new(move |this, position| {
                 let reference = inner(this, position)?;
                 let element = this.deref(&Place::Value(reference))?;

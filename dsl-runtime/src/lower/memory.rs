@@ -30,7 +30,13 @@ impl Lowerer {
         Place::Slice { of: Box::new(Place::Elements(memory, element)), start: self.size(0), len }.pointer()
     }
 
-    pub(super) fn memory_element(&mut self, memory: MemoryId, element: &'static Layout, first: Operand, index: Operand) -> Place {
+    pub(super) fn memory_element(
+        &mut self,
+        memory: MemoryId,
+        element: &'static Layout,
+        first: Operand,
+        index: Operand,
+    ) -> Place {
         let distance = self.compute_with(Op::Mul, index, (element.size() / element.unit()) as u128);
         Place::Memory(memory, element, self.compute(Op::Add, &[first, distance]))
     }
@@ -64,7 +70,13 @@ impl Lowerer {
         }
     }
 
-    pub(super) fn store_memory(&mut self, memory: MemoryId, layout: &'static Layout, offset: Operand, value: Value) -> Flow<()> {
+    pub(super) fn store_memory(
+        &mut self,
+        memory: MemoryId,
+        layout: &'static Layout,
+        offset: Operand,
+        value: Value,
+    ) -> Flow<()> {
         match (layout, value) {
             (Layout::Scalar(ty), Value::Scalar(value)) => {
                 let stored = self.cast(value, ty.in_memory());
@@ -83,7 +95,8 @@ impl Lowerer {
 
     /// The address of a place in memory.
     pub(super) fn address(&mut self, memory: MemoryId, layout: &Layout, offset: Operand) -> Operand {
-        let (base, offset) = (self.define(Action::Address(memory), &[], ScalarType::U64), self.cast(offset, ScalarType::U64));
+        let (base, offset) =
+            (self.define(Action::Address(memory), &[], ScalarType::U64), self.cast(offset, ScalarType::U64));
         let bytes = self.compute_with(Op::Mul, offset, layout.unit() as u128);
         self.compute(Op::Add, &[base, bytes])
     }
@@ -104,30 +117,44 @@ impl Lowerer {
     }
 
     /// `value` with `change` applied to each scalar.
-    pub(super) fn map_scalars(&mut self, value: &Value, change: &mut dyn FnMut(&mut Self, Operand) -> Operand) -> Flow {
+    pub(super) fn map_scalars(
+        &mut self,
+        value: &Value,
+        change: &mut dyn FnMut(&mut Self, Operand) -> Operand,
+    ) -> Flow {
         Ok(match value {
             Value::Scalar(operand) => change(self, *operand).into(),
-            Value::Record(form, fields) => {
-                Value::Record(form.clone(), fields.iter().map(|field| self.map_scalars(field, change)).collect::<Flow<_>>()?)
-            }
+            Value::Record(form, fields) => Value::Record(
+                form.clone(),
+                fields.iter().map(|field| self.map_scalars(field, change)).collect::<Flow<_>>()?,
+            ),
             _ => {
-                let elements = (0..value.array_len().ok_or_else(|| self.error("an enum cannot be used here"))?).map(|index| {
-                    let element = self.load_element(&Place::Value(value.clone()), self.size(index))?;
-                    self.map_scalars(&element, change)
-                });
+                let elements = (0..value
+                    .array_len()
+                    .ok_or_else(|| self.error("an enum cannot be used here"))?)
+                    .map(|index| {
+                        let element = self.load_element(&Place::Value(value.clone()), self.size(index))?;
+                        self.map_scalars(&element, change)
+                    });
                 Value::Array(elements.collect::<Flow<_>>()?)
             }
         })
     }
 
     /// Builds a value of `layout` from its scalars.
-    pub(super) fn assemble(&mut self, layout: &Layout, next: &mut dyn FnMut(&mut Self, ScalarType) -> Operand) -> Value {
+    pub(super) fn assemble(
+        &mut self,
+        layout: &Layout,
+        next: &mut dyn FnMut(&mut Self, ScalarType) -> Operand,
+    ) -> Value {
         match *layout {
             Layout::Scalar(ty) => {
                 let stored = next(self, ty.in_memory());
                 self.cast(stored, self.resolve(ty)).into()
             }
-            Layout::Array(element, len) => Value::Array((0..len).map(|_| self.assemble(element, next)).collect()),
+            Layout::Array(element, len) => {
+                Value::Array((0..len).map(|_| self.assemble(element, next)).collect())
+            }
             Layout::Record { variant, fields, .. } => {
                 let values = fields.iter().map(|(_, field)| self.assemble(field, next)).collect();
                 Value::Record(variant.map_or(Form::Tuple, Form::Variant), values)
@@ -149,7 +176,9 @@ impl Lowerer {
 
     /// `part` as vector accesses, if it lies in memory and its scalars are of one type, in order and unpadded.
     fn as_run(&mut self, part: &Place, index: Operand, len: usize) -> Flow<Option<(Run, &'static Layout)>> {
-        let Some(Place::Memory(memory, element, offset)) = (len > 0).then(|| self.element(part, self.size(0))).transpose()? else {
+        let Some(Place::Memory(memory, element, offset)) =
+            (len > 0).then(|| self.element(part, self.size(0))).transpose()?
+        else {
             return Ok(None);
         };
         let Some(ty) = element.types().next() else { return Ok(None) };
@@ -169,29 +198,38 @@ impl Lowerer {
         let misalignment = self.compute_with(Op::Rem, address, bytes as u128);
         let aligned = self.compute_with(Op::Eq, misalignment, 0);
         self.check(CheckKind::Alignment, aligned, &[index, self.size(bytes)])?;
-        Ok(Some((Run { memory, ty: ty.in_memory(), offset, count: count * len, width: bytes / ty.size() }, element)))
+        Ok(Some((
+            Run { memory, ty: ty.in_memory(), offset, count: count * len, width: bytes / ty.size() },
+            element,
+        )))
     }
 
     pub(super) fn load_vector(&mut self, slice: &Place, index: Operand, len: usize) -> Flow {
         let part = self.vector_place(slice, index, len)?;
         self.through(&part, &mut |this, part| {
             let Some((run, element)) = this.as_run(part, index, len)? else {
-                return Ok(Value::Array((0..len).map(|i| this.load_element(part, this.size(i))).collect::<Flow<_>>()?));
+                return Ok(Value::Array(
+                    (0..len).map(|i| this.load_element(part, this.size(i))).collect::<Flow<_>>()?,
+                ));
             };
-            let vars: Vec<VarId> = (0..run.count).map(|_| this.new_var(run.ty, None, Role::Temporary)).collect();
+            let vars: Vec<VarId> =
+                (0..run.count).map(|_| this.new_var(run.ty, None, Role::Temporary)).collect();
             for (piece, results) in vars.chunks(run.width).enumerate() {
                 let offset = this.compute_with(Op::Add, run.offset, (piece * run.width) as u128);
                 this.emit(Action::Load(run.memory), &[offset], results);
             }
             let mut vars = vars.into_iter().map(Operand::Var);
-            Ok(this.assemble(&Layout::Array(element, len), &mut |_, _| vars.next().expect("one for each scalar")))
+            Ok(this.assemble(&Layout::Array(element, len), &mut |_, _| {
+                vars.next().expect("one for each scalar")
+            }))
         })
     }
 
     pub(super) fn store_vector(&mut self, slice: &Place, index: Operand, values: &Place) -> Flow {
         let len = self.len(values)?;
         let len = self.comptime(len, "the length of a vector")?;
-        let values = Value::Array((0..len).map(|i| self.load_element(values, self.size(i))).collect::<Flow<_>>()?);
+        let values =
+            Value::Array((0..len).map(|i| self.load_element(values, self.size(i))).collect::<Flow<_>>()?);
         let part = self.vector_place(slice, index, len)?;
         self.through(&part, &mut |this, part| {
             let Some((run, _)) = this.as_run(part, index, len)? else {
@@ -200,7 +238,10 @@ impl Lowerer {
             let mut scalars = Vec::new();
             this.flatten(&values, &mut scalars)?;
             for (piece, scalars) in scalars.chunks(run.width).enumerate() {
-                let mut args = Operands::from_elem(this.compute_with(Op::Add, run.offset, (piece * run.width) as u128), 1);
+                let mut args = Operands::from_elem(
+                    this.compute_with(Op::Add, run.offset, (piece * run.width) as u128),
+                    1,
+                );
                 args.extend(scalars.iter().map(|scalar| this.cast(*scalar, run.ty)));
                 this.emit(Action::Store(run.memory), &args, &[]);
             }

@@ -114,14 +114,18 @@ pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[To
     };
     std::thread::scope(|scope| {
         let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn_scoped(scope, run);
-        let thread = thread.map_err(|error| Error::Compile(format!("cannot start a thread to compile on: {error}")))?;
+        let thread = thread
+            .map_err(|error| Error::Compile(format!("cannot start a thread to compile on: {error}")))?;
         thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }
 
 impl Lowerer {
     fn error(&self, message: impl std::fmt::Display) -> Stop {
-        Stop::Error(Error::Compile(format!("cannot compile kernel `{}`: {}: {message}", self.kernel.name, self.at)))
+        Stop::Error(Error::Compile(format!(
+            "cannot compile kernel `{}`: {}: {message}",
+            self.kernel.name, self.at
+        )))
     }
 
     /// `ty`, with `usize` and `isize` at this kernel's width.

@@ -22,7 +22,9 @@ fn children(pattern: &'static Pat) -> Vec<&'static Pat> {
     match pattern {
         Pat::Bind(_, _, inner) => inner.iter().copied().collect(),
         Pat::Reference(inner, _) => vec![inner],
-        Pat::Tuple(parts) | Pat::Slice(parts) | Pat::TupleStruct(_, parts) | Pat::Or(parts) => parts.iter().collect(),
+        Pat::Tuple(parts) | Pat::Slice(parts) | Pat::TupleStruct(_, parts) | Pat::Or(parts) => {
+            parts.iter().collect()
+        }
         Pat::Struct(_, fields) => fields.iter().map(|(_, field)| field).collect(),
         _ => Vec::new(),
     }
@@ -31,7 +33,9 @@ fn children(pattern: &'static Pat) -> Vec<&'static Pat> {
 fn bindings(pattern: &'static Pat) -> Vec<(LocalId, Binding)> {
     match pattern {
         Pat::Or(cases) => bindings(&cases[0]),
-        Pat::Bind(local, mode, inner) => [(*local, *mode)].into_iter().chain(inner.iter().copied().flat_map(bindings)).collect(),
+        Pat::Bind(local, mode, inner) => {
+            [(*local, *mode)].into_iter().chain(inner.iter().copied().flat_map(bindings)).collect()
+        }
         _ => children(pattern).into_iter().flat_map(bindings).collect(),
     }
 }
@@ -45,12 +49,16 @@ fn is_expanded(pattern: &'static Pat, guarded: bool) -> bool {
 fn alternatives(pattern: &'static Pat, guarded: bool) -> Vec<Vec<usize>> {
     let each = children(pattern).into_iter().map(|child| alternatives(child, guarded));
     match pattern {
-        _ if is_expanded(pattern, guarded) => {
-            each.enumerate().flat_map(|(case, ways)| ways.into_iter().map(move |way| [vec![case], way].concat())).collect()
-        }
+        _ if is_expanded(pattern, guarded) => each
+            .enumerate()
+            .flat_map(|(case, ways)| ways.into_iter().map(move |way| [vec![case], way].concat()))
+            .collect(),
         Pat::Or(_) => vec![Vec::new()],
         _ => each.fold(vec![Vec::new()], |firsts, lasts| {
-            firsts.iter().flat_map(|first| lasts.iter().map(move |last| [&first[..], last].concat())).collect()
+            firsts
+                .iter()
+                .flat_map(|first| lasts.iter().map(move |last| [&first[..], last].concat()))
+                .collect()
         }),
     }
 }
@@ -63,7 +71,11 @@ type Choices<'a> = std::slice::Iter<'a, usize>;
 
 impl Lowerer {
     /// The place that `patterns` are matched against.
-    pub(super) fn scrutinee(&mut self, value: &'static Expr, patterns: impl IntoIterator<Item = &'static Pat>) -> Flow<Place> {
+    pub(super) fn scrutinee(
+        &mut self,
+        value: &'static Expr,
+        patterns: impl IntoIterator<Item = &'static Pat>,
+    ) -> Flow<Place> {
         let mutable = patterns.into_iter().flat_map(bindings).any(|(_, mode)| mode == Binding::RefMut);
         self.place(value, mutable)
     }
@@ -93,7 +105,8 @@ impl Lowerer {
                     var.role = if function.tracks_caller { Role::Temporary } else { Role::Named };
                 }
             }
-            let place = value.pointee().map(|place| if let Place::Slice { of, .. } = place { *of } else { place });
+            let place =
+                value.pointee().map(|place| if let Place::Slice { of, .. } = place { *of } else { place });
             if let Some(Place::Memory(memory, ..) | Place::Elements(memory, _)) = place
                 && let memory = &mut self.kernel.memories[memory.0]
                 && matches!(memory.space, Space::Shared { .. })
@@ -124,7 +137,13 @@ impl Lowerer {
         self.bind_guarded(pattern, place, None, fail)
     }
 
-    fn bind_guarded(&mut self, pattern: &'static Pat, place: Place, guard: Option<&'static Expr>, fail: Option<Join>) -> Flow<()> {
+    fn bind_guarded(
+        &mut self,
+        pattern: &'static Pat,
+        place: Place,
+        guard: Option<&'static Expr>,
+        fail: Option<Join>,
+    ) -> Flow<()> {
         let guarded = guard.is_some();
         let try_way = |this: &mut Self, way: &[usize], fail: Option<Join>| {
             this.pattern(pattern, place.clone(), Context { fail, borrows: false, guarded }, &mut way.iter())?;
@@ -161,7 +180,13 @@ impl Lowerer {
         self.require(holds, fail)
     }
 
-    fn pattern(&mut self, pattern: &'static Pat, place: Place, mut context: Context, choices: &mut Choices) -> Flow<()> {
+    fn pattern(
+        &mut self,
+        pattern: &'static Pat,
+        place: Place,
+        mut context: Context,
+        choices: &mut Choices,
+    ) -> Flow<()> {
         match *pattern {
             Pat::Wild | Pat::Rest => return Ok(()),
             Pat::Bind(local, mode, inner) => {
@@ -174,7 +199,11 @@ impl Lowerer {
                     _ => self.load(&place)?,
                 };
                 let name = self.current().function.locals[local];
-                let bound = if mode == Binding::Mutable { self.variable_with(Some(name), value)? } else { Place::Value(value) };
+                let bound = if mode == Binding::Mutable {
+                    self.variable_with(Some(name), value)?
+                } else {
+                    Place::Value(value)
+                };
                 self.current().locals[local] = Some(bound);
                 return Ok(());
             }
@@ -189,7 +218,9 @@ impl Lowerer {
                 let case = &cases[*choices.next().expect("one choice for each or-pattern")];
                 return self.pattern(case, place, context, choices);
             }
-            Pat::Or(_) | Pat::Equals(_) | Pat::Range { .. } => return self.expect(context, |this| this.test(pattern, place)),
+            Pat::Or(_) | Pat::Equals(_) | Pat::Range { .. } => {
+                return self.expect(context, |this| this.test(pattern, place));
+            }
             _ => {}
         }
 
@@ -197,7 +228,9 @@ impl Lowerer {
         let place = self.strip(place)?;
         let (name, fields): (_, Vec<_>) = match *pattern {
             Pat::Slice(elements) => return self.slice_pattern(elements, &place, context, choices),
-            Pat::Struct(name, fields) => (Some(name), fields.iter().map(|(field, part)| (Member::Named(field), part)).collect()),
+            Pat::Struct(name, fields) => {
+                (Some(name), fields.iter().map(|(field, part)| (Member::Named(field), part)).collect())
+            }
             Pat::TupleStruct(name, parts) => (Some(name), positional(parts)),
             Pat::Tuple(parts) => (None, positional(parts)),
             _ => unreachable!("handled above"),
@@ -212,10 +245,18 @@ impl Lowerer {
         Ok(())
     }
 
-    fn slice_pattern(&mut self, parts: &'static [Pat], place: &Place, context: Context, choices: &mut Choices) -> Flow<()> {
+    fn slice_pattern(
+        &mut self,
+        parts: &'static [Pat],
+        place: &Place,
+        context: Context,
+        choices: &mut Choices,
+    ) -> Flow<()> {
         let (len, rest) = (self.len(place)?, parts.iter().position(is_rest));
         let fixed = parts.len() - usize::from(rest.is_some());
-        self.expect(context, |this| Ok(this.compute_with(if rest.is_some() { Op::Ge } else { Op::Eq }, len, fixed as u128)))?;
+        self.expect(context, |this| {
+            Ok(this.compute_with(if rest.is_some() { Op::Ge } else { Op::Eq }, len, fixed as u128))
+        })?;
         for (position, part) in parts.iter().enumerate() {
             let part_place = match rest {
                 Some(rest) if position == rest => {
@@ -285,7 +326,9 @@ impl Lowerer {
     fn equals(&mut self, place: Place, constant: &Value) -> Flow<Operand> {
         let (place, constant) = (self.strip(place)?, self.plain(constant)?);
         let (alike, name, parts) = match &constant {
-            Value::Record(Form::Variant(variant), fields) => (self.is_variant(&place, variant.name)?, Some(variant.name), fields),
+            Value::Record(Form::Variant(variant), fields) => {
+                (self.is_variant(&place, variant.name)?, Some(variant.name), fields)
+            }
             Value::Record(_, fields) => (Operand::bool(true), None, fields),
             Value::Array(elements) => {
                 let len = self.len(&place)?;
@@ -312,6 +355,13 @@ impl Lowerer {
 /// The fields that the parts of a tuple pattern stand for.
 fn positional(parts: &'static [Pat]) -> Vec<(Member, &'static Pat)> {
     let rest = parts.iter().position(is_rest).unwrap_or(parts.len());
-    let member = |position| if position < rest { Member::At(position) } else { Member::FromEnd(parts.len() - position) };
-    parts.iter().enumerate().filter(|(position, _)| *position != rest).map(|(position, part)| (member(position), part)).collect()
+    let member = |position| {
+        if position < rest { Member::At(position) } else { Member::FromEnd(parts.len() - position) }
+    };
+    parts
+        .iter()
+        .enumerate()
+        .filter(|(position, _)| *position != rest)
+        .map(|(position, part)| (member(position), part))
+        .collect()
 }

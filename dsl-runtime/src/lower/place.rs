@@ -67,9 +67,15 @@ fn variant_of(form: &Form) -> Option<&'static Variant> {
 
 impl Lowerer {
     /// Runs `visit` on `place`, or on each thing that it may be under that one's own condition.
-    pub(super) fn through(&mut self, place: &Place, visit: &mut dyn FnMut(&mut Self, &Place) -> Flow) -> Flow {
+    pub(super) fn through(
+        &mut self,
+        place: &Place,
+        visit: &mut dyn FnMut(&mut Self, &Place) -> Flow,
+    ) -> Flow {
         match place {
-            Place::Either(tag, cases) => self.choose(*tag, cases, &mut |this, case| visit(this, &alternative(case))),
+            Place::Either(tag, cases) => {
+                self.choose(*tag, cases, &mut |this, case| visit(this, &alternative(case)))
+            }
             _ => visit(self, place),
         }
     }
@@ -87,10 +93,18 @@ impl Lowerer {
         }
         let own = self.tag_of(&first.0);
         let (chosen, visit) = (self.compute(Op::Eq, &[tag, own]), std::cell::RefCell::new(visit));
-        self.branch(chosen, |this| visit.borrow_mut()(this, first), |this| this.choose(tag, rest, *visit.borrow_mut()))
+        self.branch(
+            chosen,
+            |this| visit.borrow_mut()(this, first),
+            |this| this.choose(tag, rest, *visit.borrow_mut()),
+        )
     }
 
-    fn project(&mut self, place: &Place, mut part: impl FnMut(&mut Self, &Place) -> Flow<Place>) -> Flow<Place> {
+    fn project(
+        &mut self,
+        place: &Place,
+        mut part: impl FnMut(&mut Self, &Place) -> Flow<Place>,
+    ) -> Flow<Place> {
         if !matches!(place, Place::Either(..)) {
             return part(self, place);
         }
@@ -118,7 +132,9 @@ impl Lowerer {
             _ => {
                 let len = self.len(place)?;
                 let len = self.comptime(len, "the length of a copied slice")?;
-                Ok(Value::Array((0..len).map(|index| self.load_element(place, self.size(index))).collect::<Flow<_>>()?))
+                Ok(Value::Array(
+                    (0..len).map(|index| self.load_element(place, self.size(index))).collect::<Flow<_>>()?,
+                ))
             }
         }
     }
@@ -130,9 +146,9 @@ impl Lowerer {
 
     pub(super) fn store(&mut self, place: &Place, value: Value) -> Flow<()> {
         match (place, value.array_len()) {
-            (Place::Either(..), _) => {
-                self.through(place, &mut |this, place| this.store(place, value.clone()).map(|()| Value::unit())).map(drop)
-            }
+            (Place::Either(..), _) => self
+                .through(place, &mut |this, place| this.store(place, value.clone()).map(|()| Value::unit()))
+                .map(drop),
             (Place::Value(_), _) => Err(self.error("this writes to a value that is not a variable")),
             (_, Some(len)) => {
                 if let Place::Local(node, _) = place {
@@ -202,7 +218,9 @@ impl Lowerer {
         let test = &mut |this: &mut Self, place: &Place| {
             let (tag, forms): (_, Vec<_>) = match place {
                 Place::Value(Value::Record(form, _)) => (this.tag_of(form), vec![form.clone()]),
-                Place::Value(Value::Choice(tag, cases)) => (*tag, cases.iter().map(|(form, _)| form.clone()).collect()),
+                Place::Value(Value::Choice(tag, cases)) => {
+                    (*tag, cases.iter().map(|(form, _)| form.clone()).collect())
+                }
                 Place::Local(node, index) => {
                     let (tag, cases) = this.stored_cases(node, *index)?;
                     (tag, cases.into_iter().map(|(form, _)| form).collect())
@@ -222,7 +240,9 @@ impl Lowerer {
     }
 
     pub(super) fn renamed_variant(&self, name: &str) -> super::Stop {
-        self.error(format!("`{name}` is not the variant's own name; device code cannot rename one with `use ... as`"))
+        self.error(format!(
+            "`{name}` is not the variant's own name; device code cannot rename one with `use ... as`"
+        ))
     }
 
     /// A field of a tuple or struct, or of the variant `name` that `place` is known to be.
@@ -237,19 +257,24 @@ impl Lowerer {
         };
         let is_meant = |form: &Form| is_called(variant_of(form), name);
         self.project(place, |this, place| {
-            let of_value = |form: &Form, fields: &Fields| Place::Value(fields[position(variant_of(form), fields.len())].clone());
+            let of_value = |form: &Form, fields: &Fields| {
+                Place::Value(fields[position(variant_of(form), fields.len())].clone())
+            };
             let found = match place {
                 Place::Value(Value::Record(form, fields)) => is_meant(form).then(|| of_value(form, fields)),
                 Place::Value(Value::Choice(_, cases)) => {
                     cases.iter().find(|(form, _)| is_meant(form)).map(|(form, fields)| of_value(form, fields))
                 }
                 Place::Local(node, index) => {
-                    let case = this.stored_cases(node, *index)?.1.into_iter().find(|(form, _)| is_meant(form));
-                    case.map(|(form, nodes)| Place::Local(nodes[position(variant_of(&form), nodes.len())].clone(), *index))
+                    let case =
+                        this.stored_cases(node, *index)?.1.into_iter().find(|(form, _)| is_meant(form));
+                    case.map(|(form, nodes)| {
+                        Place::Local(nodes[position(variant_of(&form), nodes.len())].clone(), *index)
+                    })
                 }
-                Place::Memory(memory, layout @ Layout::Record { variant, fields, .. }, offset) => {
-                    Some(this.memory_field(*memory, layout, *offset, fields[position(*variant, fields.len())]))
-                }
+                Place::Memory(memory, layout @ Layout::Record { variant, fields, .. }, offset) => Some(
+                    this.memory_field(*memory, layout, *offset, fields[position(*variant, fields.len())]),
+                ),
                 _ => return Err(this.error("this value has no fields on the device")),
             };
             found.ok_or_else(|| this.exit())
@@ -287,14 +312,20 @@ impl Lowerer {
             }
             Place::Value(Value::Array(elements)) => this.element_of_values(elements, index),
             Place::Value(Value::Repeat(element, _)) => Ok(Place::Value((**element).clone())),
-            Place::Value(Value::Frozen(node)) => this.element(&Place::Local(node.clone(), this.size(0)), index),
+            Place::Value(Value::Frozen(node)) => {
+                this.element(&Place::Local(node.clone(), this.size(0)), index)
+            }
             Place::Local(node, outer) => {
                 let (len, element) = node.array().ok_or_else(|| this.exit())?;
                 let first = this.compute_with(Op::Mul, *outer, len as u128);
                 Ok(Place::Local(element, this.compute(Op::Add, &[first, index])))
             }
-            Place::Memory(memory, Layout::Array(element, _), offset) => Ok(this.memory_element(*memory, element, *offset, index)),
-            Place::Elements(memory, element) => Ok(this.memory_element(*memory, element, this.size(0), index)),
+            Place::Memory(memory, Layout::Array(element, _), offset) => {
+                Ok(this.memory_element(*memory, element, *offset, index))
+            }
+            Place::Elements(memory, element) => {
+                Ok(this.memory_element(*memory, element, this.size(0), index))
+            }
             _ => unreachable!("rustc has checked that this can be indexed"),
         })
     }
@@ -318,7 +349,9 @@ impl Lowerer {
 
     /// If the statements from `first_stmt` on only fill the new memories with constants, makes those tables.
     fn make_tables(&mut self, first_memory: usize, first_stmt: usize) {
-        let is_constant = |stmt: &crate::ir::Stmt| matches!(stmt.action, Action::Store(_)) && stmt.vars_read().next().is_none();
+        let is_constant = |stmt: &crate::ir::Stmt| {
+            matches!(stmt.action, Action::Store(_)) && stmt.vars_read().next().is_none()
+        };
         if !self.block[first_stmt..].iter().all(is_constant) {
             return;
         }
@@ -328,7 +361,8 @@ impl Lowerer {
             }
         }
         for stmt in self.block.drain(first_stmt..) {
-            if let (Action::Store(memory), [Operand::Const(index), Operand::Const(value)]) = (stmt.action, &stmt.args[..])
+            if let (Action::Store(memory), [Operand::Const(index), Operand::Const(value)]) =
+                (stmt.action, &stmt.args[..])
                 && let Space::Table(values) = &mut self.kernel.memories[memory.0].space
             {
                 values[index.bits as usize] = value.bits;

@@ -41,7 +41,9 @@ impl Lowerer {
             (Thread | Block, None) => (0..3).rev().fold(self.size(0), |outer, axis| {
                 self.nest(outer, if kind == Thread { BlockDim } else { GridDim }, kind, Some(axis))
             }),
-            (BlockDim | GridDim, None) => (0..3).fold(self.size(1), |product, axis| self.scale(product, kind, Some(axis))),
+            (BlockDim | GridDim, None) => {
+                (0..3).fold(self.size(1), |product, axis| self.scale(product, kind, Some(axis)))
+            }
             (Absolute, _) => {
                 let block = self.compute_position(Block, axis);
                 self.nest(block, BlockDim, Thread, axis)
@@ -63,7 +65,13 @@ impl Lowerer {
     }
 
     /// `outer * extent + inner`.
-    fn nest(&mut self, outer: Operand, extent: PositionKind, inner: PositionKind, axis: Option<usize>) -> Operand {
+    fn nest(
+        &mut self,
+        outer: Operand,
+        extent: PositionKind,
+        inner: PositionKind,
+        axis: Option<usize>,
+    ) -> Operand {
         let (first, inner) = (self.scale(outer, extent, axis), self.compute_position(inner, axis));
         self.compute(Op::Add, &[first, inner])
     }

@@ -4,8 +4,8 @@ use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Layout;
 use crate::ir::{
-    Action, AtomicOp, Check, CheckKind, Constant, FAULT_WORDS, Message, Op, Operand, Param, Report, ScalarType, Scope, Shown,
-    Space,
+    Action, AtomicOp, Check, CheckKind, Constant, FAULT_WORDS, Message, Op, Operand, Param, Report,
+    ScalarType, Scope, Shown, Space,
 };
 use std::sync::atomic::Ordering;
 
@@ -34,7 +34,13 @@ impl Lowerer {
         Err(self.exit())
     }
 
-    fn fault_unless(&mut self, holds: Operand, kind: CheckKind, message: Option<&'static Message>, args: &[Value]) -> Flow<()> {
+    fn fault_unless(
+        &mut self,
+        holds: Operand,
+        kind: CheckKind,
+        message: Option<&'static Message>,
+        args: &[Value],
+    ) -> Flow<()> {
         let (report, mut words) = self.report(message, args, FAULT_WORDS)?;
         self.kernel.checks.push(Check { at: self.at, kind, report });
         words.insert(0, holds);
@@ -48,7 +54,11 @@ impl Lowerer {
         self.kernel.prints.push(report);
         words.insert(0, word(self.kernel.prints.len()));
         let buffer = self.print_buffer.unwrap_or_else(|| {
-            let buffer = self.new_memory("printed", Space::Global { writable: true }, &Layout::Scalar(ScalarType::U64));
+            let buffer = self.new_memory(
+                "printed",
+                Space::Global { writable: true },
+                &Layout::Scalar(ScalarType::U64),
+            );
             self.kernel.params.push(Param::Buffer(buffer, self.values_bound));
             *self.print_buffer.insert(buffer)
         });
@@ -57,7 +67,8 @@ impl Lowerer {
         let fits = self.compute(Op::Lt, &[start, word(PRINT_WORDS - words.len())]);
         self.when(fits, |this| {
             for (index, value) in words.into_iter().enumerate() {
-                let (offset, value) = (this.compute_with(Op::Add, start, index as u128 + 1), this.cast(value, ScalarType::U64));
+                let (offset, value) =
+                    (this.compute_with(Op::Add, start, index as u128 + 1), this.cast(value, ScalarType::U64));
                 this.emit(Action::Store(buffer), &[offset, value], &[]);
             }
             Ok(())
@@ -66,7 +77,12 @@ impl Lowerer {
     }
 
     /// The shapes of `args`, and integers of up to 64 bits that carry them. Arguments past `most` words are hidden.
-    fn report(&mut self, message: Option<&'static Message>, args: &[Value], most: usize) -> Flow<(Report, Vec<Operand>)> {
+    fn report(
+        &mut self,
+        message: Option<&'static Message>,
+        args: &[Value],
+        most: usize,
+    ) -> Flow<(Report, Vec<Operand>)> {
         let (mut shapes, mut words) = (Vec::new(), Vec::new());
         for arg in args {
             let before = words.len();
@@ -99,9 +115,12 @@ impl Lowerer {
                 }
                 Shown::Scalar(Constant::new(ty, 0))
             }
-            (Value::Record(Form::Tuple, fields), _) => {
-                Shown::Tuple(fields.iter().map(|field| self.show(Place::Value(field.clone()), words)).collect::<Flow<_>>()?)
-            }
+            (Value::Record(Form::Tuple, fields), _) => Shown::Tuple(
+                fields
+                    .iter()
+                    .map(|field| self.show(Place::Value(field.clone()), words))
+                    .collect::<Flow<_>>()?,
+            ),
             (_, Some(len @ ..=LONGEST_SHOWN)) => {
                 let elements = (0..len).map(|index| {
                     let element = self.element(&place, self.size(index))?;

@@ -119,7 +119,10 @@ impl Lowerer {
     /// Records that `node` is now less known than before, which outdates a loop's pass that has read it.
     fn widen(&mut self, node: &Node) {
         let State { born, observed, .. } = *node.0.borrow();
-        let outermost = self.frames.iter_mut().find(|frame| frame.opened > born && matches!(frame.kind, FrameKind::Loop { .. }));
+        let outermost = self
+            .frames
+            .iter_mut()
+            .find(|frame| frame.opened > born && matches!(frame.kind, FrameKind::Loop { .. }));
         if let Some(frame) = outermost.filter(|frame| frame.opened < observed) {
             frame.kind = FrameKind::Loop { stale: true };
         }
@@ -139,21 +142,29 @@ impl Lowerer {
     pub(super) fn tag_of(&mut self, form: &Form) -> Operand {
         let number = match form {
             Form::Variant(variant) => variant.index,
-            Form::Pointer(target) => self.targets.iter().position(|known| known == target).unwrap_or_else(|| {
-                self.targets.push(target.clone());
-                self.targets.len() - 1
-            }),
+            Form::Pointer(target) => {
+                self.targets.iter().position(|known| known == target).unwrap_or_else(|| {
+                    self.targets.push(target.clone());
+                    self.targets.len() - 1
+                })
+            }
             _ => 0,
         };
         Operand::new(ScalarType::U32, number as u128)
     }
 
     /// The forms that the record at `node` may have here, with their fields, and the tag that tells them apart.
-    pub(super) fn stored_cases(&mut self, node: &Node, index: Operand) -> Flow<(Operand, Vec<(Form, Rc<[Node]>)>)> {
+    pub(super) fn stored_cases(
+        &mut self,
+        node: &Node,
+        index: Operand,
+    ) -> Flow<(Operand, Vec<(Form, Rc<[Node]>)>)> {
         self.observe(node);
         let (tag, mut cases) = match &node.0.borrow().content {
             Content::Cases(tag, cases) => (tag.clone(), cases.clone()),
-            Content::Spent => return Err(self.error("an iterator cannot be used again after `any`, `all` or `position`")),
+            Content::Spent => {
+                return Err(self.error("an iterator cannot be used again after `any`, `all` or `position`"));
+            }
             // An element of an array of none.
             _ => return Err(self.exit()),
         };
@@ -183,7 +194,9 @@ impl Lowerer {
 
     fn load_scalar(&mut self, node: &Node, index: Operand) -> Operand {
         let (ty, home, known) = match &node.0.borrow().content {
-            Content::Scalar(cell) => (cell.ty, cell.home, index.bits().and_then(|index| *cell.known.get(&index)?)),
+            Content::Scalar(cell) => {
+                (cell.ty, cell.home, index.bits().and_then(|index| *cell.known.get(&index)?))
+            }
             _ => unreachable!("the caller has checked"),
         };
         match (known, home) {
@@ -251,14 +264,18 @@ impl Lowerer {
     }
 
     fn mismatch(&self) -> super::Stop {
-        self.error("this mixes a reference with a reference to a reference; dereference the latter with `&**`")
+        self.error(
+            "this mixes a reference with a reference to a reference; dereference the latter with `&**`",
+        )
     }
 
     fn new_cell(&mut self, node: &Node, ty: ScalarType) -> Flow<Cell> {
         let State { name, copies, .. } = &*node.0.borrow();
         let home = match *copies {
             Some(len) if len.saturating_mul(ty.size()) > LOCAL_BYTES => {
-                return Err(self.error(format!("an array of {len} elements exceeds a thread's {LOCAL_BYTES} bytes of local memory")));
+                return Err(self.error(format!(
+                    "an array of {len} elements exceeds a thread's {LOCAL_BYTES} bytes of local memory"
+                )));
             }
             Some(len) => {
                 let name = name.clone().unwrap_or("array".into());

@@ -45,7 +45,11 @@ pub(super) enum Place {
     Memory(MemoryId, &'static Layout, Operand),
     /// All the elements of a memory. It stands only inside a `Slice`.
     Elements(MemoryId, &'static Layout),
-    Slice { of: Box<Place>, start: Operand, len: Operand },
+    Slice {
+        of: Box<Place>,
+        start: Operand,
+        len: Operand,
+    },
     /// What a `Choice` of references points to.
     Either(Operand, Rc<[(Form, Fields)]>),
 }
@@ -83,7 +87,9 @@ impl Value {
     pub fn pointee(&self) -> Option<Place> {
         match self {
             Self::Record(Form::Pointer(target), fields) => Some(target.with(fields)),
-            Self::Choice(tag, cases) if matches!(cases[0].0, Form::Pointer(_)) => Some(Place::Either(*tag, cases.clone())),
+            Self::Choice(tag, cases) if matches!(cases[0].0, Form::Pointer(_)) => {
+                Some(Place::Either(*tag, cases.clone()))
+            }
             _ => None,
         }
     }
@@ -165,9 +171,11 @@ impl Target {
             Self::Local(node) => Place::Local(node.clone(), fields[0].operand()),
             Self::Memory(memory, layout) => Place::Memory(*memory, layout, fields[0].operand()),
             Self::Elements(memory, layout) => Place::Elements(*memory, layout),
-            Self::Slice(of) => {
-                Place::Slice { of: Box::new(of.with(&fields[2..])), start: fields[0].operand(), len: fields[1].operand() }
-            }
+            Self::Slice(of) => Place::Slice {
+                of: Box::new(of.with(&fields[2..])),
+                start: fields[0].operand(),
+                len: fields[1].operand(),
+            },
         }
     }
 }

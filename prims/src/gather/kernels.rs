@@ -32,19 +32,29 @@ pub fn gather_direct<R: Read, I: Read<Item: Int>>(
     let start = ABSOLUTE_POS * width;
     if start < output.len() {
         let run = indices.read_run(start, width);
-        let pick = |i: usize| source.read(anchors.map.offset(start + i) + resolve(run[i], anchors.len) * anchors.stride);
+        let pick = |i: usize| {
+            source.read(anchors.map.offset(start + i) + resolve(run[i], anchors.len) * anchors.stride)
+        };
         output.store_vector(start, &Sequence::from_fn(width, pick));
     }
 }
 
 /// The block's threads read the `len` elements from `start` in runs, and each hands its own to `visit`.
 #[device]
-fn for_each_run<R: Read>(source: &R, start: usize, len: usize, width: usize, mut visit: impl FnMut(usize, &[R::Item])) {
+fn for_each_run<R: Read>(
+    source: &R,
+    start: usize,
+    len: usize,
+    width: usize,
+    mut visit: impl FnMut(usize, &[R::Item]),
+) {
     let step = BLOCK_DIM * width;
     #[unroll(1)]
     for first in (THREAD_POS * width..len).step_by(step * GATHER_RUNS) {
         // As in `Tile::load`, a run past the end is read as the last one and then ignored.
-        let runs = Sequence::from_fn(GATHER_RUNS, |run| source.read_run(start + (first + run * step).min(len - width), width));
+        let runs = Sequence::from_fn(GATHER_RUNS, |run| {
+            source.read_run(start + (first + run * step).min(len - width), width)
+        });
         #[unroll]
         for (run, values) in runs.iter().enumerate() {
             if first + run * step < len {
@@ -65,7 +75,9 @@ pub fn gather_staged<R: Read, I: Read<Item: Int>>(
     #[comptime] widths: (usize, usize),
 ) {
     let (row, start) = (dynamic_shared::<R::Item>(), BLOCK_POS * picks);
-    for_each_run(source, anchors.map.offset(start), row.len(), widths.0, |at, values| row.store_vector(at, values));
+    for_each_run(source, anchors.map.offset(start), row.len(), widths.0, |at, values| {
+        row.store_vector(at, values)
+    });
     sync_block();
     for_each_run(indices, start, picks, widths.1, |at, run| {
         output.store_vector(start + at, &Sequence::from_fn(run.len(), |i| row[resolve(run[i], row.len())]));

@@ -21,7 +21,11 @@ use warpwright::{Dims, Error, Result, StrideMap, Strides};
 /// assert_eq!(prims::gather(&x, 1, &indices)?.to_vec()?, [3, 4]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
-pub fn gather<S: Source, I: Source<Item: Int>>(source: S, axis: isize, indices: I) -> Result<DeviceTensor<S::Item>> {
+pub fn gather<S: Source, I: Source<Item: Int>>(
+    source: S,
+    axis: isize,
+    indices: I,
+) -> Result<DeviceTensor<S::Item>> {
     let (device, layout, shape) = (source.device(), Strides::contiguous(&source.shape()?)?, indices.shape()?);
     let axis = layout.axis(axis)?;
     let anchors = anchors(&layout, axis, &shape)?;
@@ -38,14 +42,32 @@ pub fn gather<S: Source, I: Source<Item: Int>>(source: S, axis: isize, indices: 
         && output.len() / picks >= device.properties().multiprocessors;
     if staged {
         let widths = (dividing(full_width::<S, S::Item>(), len), dividing(full_width::<I, S::Item>(), picks));
-        let (of_source, of_indices) = (Traversal::new(layout.shape(), widths.0), Traversal::new(&shape, widths.1));
+        let (of_source, of_indices) =
+            (Traversal::new(layout.shape(), widths.0), Traversal::new(&shape, widths.1));
         let grid = Grid::new(output.len() / picks, BLOCK).with_shared::<S::Item>(len);
-        gather_staged::launch(device, grid, of_source.of(&source), of_indices.of(&indices), &mut output, anchors, picks, widths)?;
+        gather_staged::launch(
+            device,
+            grid,
+            of_source.of(&source),
+            of_indices.of(&indices),
+            &mut output,
+            anchors,
+            picks,
+            widths,
+        )?;
     } else {
         let width = dividing(full_width::<I, S::Item>(), output.len());
         let (of_source, of_indices) = (Traversal::new(layout.shape(), 1), Traversal::new(&shape, width));
         let grid = Grid::covering_with(output.len() / width, BLOCK);
-        gather_direct::launch(device, grid, of_source.of(&source), of_indices.of(&indices), &mut output, anchors, width)?;
+        gather_direct::launch(
+            device,
+            grid,
+            of_source.of(&source),
+            of_indices.of(&indices),
+            &mut output,
+            anchors,
+            width,
+        )?;
     }
     Ok(output)
 }
@@ -59,6 +81,8 @@ fn anchors(source: &Strides, axis: usize, indices: &[usize]) -> Result<Anchors> 
              the ranks must be equal, and on other axes the input must be as long as the indices, or of length 1"
         )));
     }
-    let steps: Dims<isize> = (0..shape.len()).map(|other| if other == axis || shape[other] == 1 { 0 } else { strides[other] }).collect();
+    let steps: Dims<isize> = (0..shape.len())
+        .map(|other| if other == axis || shape[other] == 1 { 0 } else { strides[other] })
+        .collect();
     Ok(Anchors { map: StrideMap::new(indices, &steps), len: shape[axis], stride: strides[axis] as usize })
 }

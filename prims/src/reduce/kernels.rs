@@ -18,7 +18,13 @@ pub struct Parts {
 
 /// A team of lanes for each part of each row.
 #[kernel]
-pub fn reduce_rows<R: Read, O: Operator<R::Item>>(source: &R, op: &O, output: &mut [O::Output], parts: Parts, #[comptime] tile: Tile) {
+pub fn reduce_rows<R: Read, O: Operator<R::Item>>(
+    source: &R,
+    op: &O,
+    output: &mut [O::Output],
+    parts: Parts,
+    #[comptime] tile: Tile,
+) {
     // Spare teams redo the last part, because the whole warp must take part in shuffles.
     let team = ABSOLUTE_POS / tile.lanes;
     let (row, part) = parts.per_step.div_mod(team.min(output.len() - 1));
@@ -63,11 +69,15 @@ pub fn reduce_columns<R: Read, O: Operator<R::Item>>(
     #[unroll(1)]
     for first in (first..end).step_by(REDUCE_RUNS) {
         // As in `Tile::load`, a row past the end is read as the last one and then ignored.
-        let read = |row: usize| source.read_run((first + row).min(end - 1) * parts.per_step.divisor() + column, width);
+        let read = |row: usize| {
+            source.read_run((first + row).min(end - 1) * parts.per_step.divisor() + column, width)
+        };
         let rows = Sequence::from_fn(REDUCE_RUNS, read);
         #[unroll]
         for (i, total) in totals.iter_mut().enumerate() {
-            let lift = |row: usize| if first + row < end { op.lift(rows[row][i], first + row) } else { op.identity() };
+            let lift = |row: usize| {
+                if first + row < end { op.lift(rows[row][i], first + row) } else { op.identity() }
+            };
             *total = op.combine(*total, combine_all(op, &Sequence::from_fn(REDUCE_RUNS, lift)));
         }
     }

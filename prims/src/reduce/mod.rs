@@ -29,14 +29,21 @@ use warpwright::{Dims, Error, Result, Strides};
 /// assert_eq!(prims::reduce(&x, op::ArgMax, prims::Keep(..))?.shape(), [1, 1]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
-pub fn reduce<S: Source, O: Operator<S::Item>>(source: S, op: O, axes: impl Axes) -> Result<DeviceTensor<O::Output>> {
+pub fn reduce<S: Source, O: Operator<S::Item>>(
+    source: S,
+    op: O,
+    axes: impl Axes,
+) -> Result<DeviceTensor<O::Output>> {
     let (device, shape) = (source.device(), source.shape()?);
     let reduced = axes.positions(&Strides::contiguous(&shape)?)?;
-    let result_len = |(axis, &len)| if reduced.contains(&axis) { axes.are_kept().then_some(1) } else { Some(len) };
+    let result_len =
+        |(axis, &len)| if reduced.contains(&axis) { axes.are_kept().then_some(1) } else { Some(len) };
     let result_shape: Dims = shape.iter().enumerate().filter_map(result_len).collect();
     let count: usize = reduced.iter().map(|&axis| shape[axis]).product();
     if count == 0 && O::NEEDS_ELEMENTS {
-        return Err(Error::Shape(format!("this operator has no result for the empty axes {reduced:?} of the shape {shape:?}")));
+        return Err(Error::Shape(format!(
+            "this operator has no result for the empty axes {reduced:?} of the shape {shape:?}"
+        )));
     }
     let mut output = device.uninit(&result_shape)?;
     if count == 0 || output.is_empty() {
@@ -83,7 +90,8 @@ impl Pass {
         traversal.order.sort_by_key(|&axis| reduced.contains(&(axis as usize)) == along_rows);
 
         // Parts are as long as they can be while there are still threads enough to fill the device.
-        let (step, threads) = tile.map_or((REDUCE_RUNS, outputs / traversal.width), |tile| (tile.len(), outputs * tile.lanes));
+        let (step, threads) =
+            tile.map_or((REDUCE_RUNS, outputs / traversal.width), |tile| (tile.len(), outputs * tile.lanes));
         let properties = source.device().properties();
         let resident = properties.multiprocessors * properties.threads_per_multiprocessor;
         let fewest = if along_rows { 1 } else { REDUCE_RUNS };
@@ -103,7 +111,12 @@ impl Pass {
         Ok(states)
     }
 
-    fn run<S: Source, O: Operator<S::Item>>(&self, source: &S, op: &O, output: &mut DeviceTensor<O::Output>) -> Result<()> {
+    fn run<S: Source, O: Operator<S::Item>>(
+        &self,
+        source: &S,
+        op: &O,
+        output: &mut DeviceTensor<O::Output>,
+    ) -> Result<()> {
         let (device, reader, width) = (source.device(), self.traversal.of(source), self.traversal.width);
         let parts = |per_step| Parts { len: self.len, span: self.span, per_step: FastDivmod::new(per_step) };
         match self.tile {

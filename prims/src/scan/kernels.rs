@@ -21,7 +21,8 @@ fn scan_tile<R: Read, O: Operator<R::Item>>(
         for i in 1..tile.width {
             run[i] = combine(run[i - 1], run[i]);
         }
-        let (in_team, of_team) = warp::prefix_and_total(run[tile.width - 1], tile.lanes, op.identity(), combine);
+        let (in_team, of_team) =
+            warp::prefix_and_total(run[tile.width - 1], tile.lanes, op.identity(), combine);
         let before = combine(total, in_team);
         #[unroll]
         for state in run {
@@ -31,7 +32,9 @@ fn scan_tile<R: Read, O: Operator<R::Item>>(
     }
     let before = prefix(total);
     if writes {
-        tile.store(output, row, first, |run, i, position| op.finish(combine(before, runs[run][i]), position + 1));
+        tile.store(output, row, first, |run, i, position| {
+            op.finish(combine(before, runs[run][i]), position + 1)
+        });
     }
 }
 
@@ -46,7 +49,8 @@ pub fn scan_rows<R: Read, O: Operator<R::Item>>(
     #[comptime] whole_block: bool,
 ) {
     let (rows, len) = size;
-    let (own, first) = if whole_block { (BLOCK_POS, WARP_POS * tile.len()) } else { (ABSOLUTE_POS / tile.lanes, 0) };
+    let (own, first) =
+        if whole_block { (BLOCK_POS, WARP_POS * tile.len()) } else { (ABSOLUTE_POS / tile.lanes, 0) };
     // Spare teams redo the last row, because the whole warp must take part in shuffles.
     let row = Row { start: own.min(rows - 1) * len, len };
     scan_tile((source, op, output), (tile, row, first), own < rows, |total| match whole_block {
@@ -77,7 +81,8 @@ pub fn scan_long_rows<R: Read, O: Operator<R::Item>>(
     let (row, index) = tree.tiles.div_mod(tree.take_ticket(words));
     let first = index * span + WARP_POS * tile.len();
     scan_tile((source, op, output), (tile, Row { start: row * len, len }, first), true, |total| {
-        let (in_block, of_block) = block::across_warps(total, op.identity(), |left, right| op.combine(left, right));
+        let (in_block, of_block) =
+            block::across_warps(total, op.identity(), |left, right| op.combine(left, right));
         op.combine(tree.prefix(words, op, (row, index), of_block), in_block)
     });
 }

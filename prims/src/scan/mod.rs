@@ -24,7 +24,11 @@ use warpwright::{Result, Strides};
 /// assert_eq!(prims::scan(&x, op::Max, 0)?.to_vec()?, [3, 3, 4, 4, 5]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
-pub fn scan<S: Source, O: Operator<S::Item>>(source: S, op: O, axis: isize) -> Result<DeviceTensor<O::Output>> {
+pub fn scan<S: Source, O: Operator<S::Item>>(
+    source: S,
+    op: O,
+    axis: isize,
+) -> Result<DeviceTensor<O::Output>> {
     let (device, shape) = (source.device(), source.shape()?);
     let axis = Strides::contiguous(&shape)?.axis(axis)?;
     let mut output = device.uninit(&shape)?;
@@ -41,12 +45,27 @@ pub fn scan<S: Source, O: Operator<S::Item>>(source: S, op: O, axis: isize) -> R
     let warps = len.div_ceil(tile.len()).next_power_of_two().min(BLOCK / WARP_SIZE);
     let tiles = len.div_ceil(tile.len() * warps);
     if tiles == 1 {
-        let grid = if warps == 1 { Grid::covering_with(rows * tile.lanes, BLOCK) } else { Grid::new(rows, warps * WARP_SIZE) };
+        let grid = if warps == 1 {
+            Grid::covering_with(rows * tile.lanes, BLOCK)
+        } else {
+            Grid::new(rows, warps * WARP_SIZE)
+        };
         scan_rows::launch(device, grid, reader, &op, &mut target, (rows, len), tile, warps > 1)?;
     } else {
         let (tree, mut scratch) = Tree::new::<O::State>(device, rows, tiles)?;
         let (grid, line) = (Grid::new(rows * tiles, BLOCK), CACHE_LINE.div_ceil(S::WIDEST.max(1)));
-        scan_long_rows::launch(device, grid, reader, &op, &mut target, len, tile, tree, &mut scratch.words, line)?;
+        scan_long_rows::launch(
+            device,
+            grid,
+            reader,
+            &op,
+            &mut target,
+            len,
+            tile,
+            tree,
+            &mut scratch.words,
+            line,
+        )?;
     }
     Ok(output)
 }

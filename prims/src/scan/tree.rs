@@ -58,16 +58,26 @@ impl Tree {
     }
 
     fn first_word<State: Element>(&self, row: usize, level: usize, node: usize) -> usize {
-        FIRST_NODE + (level * self.nodes_per_level + row * self.tiles.divisor() + node) * const { words::count::<State>() }
+        FIRST_NODE
+            + (level * self.nodes_per_level + row * self.tiles.divisor() + node)
+                * const { words::count::<State>() }
     }
 
     /// A warp's call: what the siblings to the left of `tile`'s ancestor on `level` combine to.
-    fn siblings<T, O: Operator<T>>(&self, words: &[Atomic<u64>], op: &O, (row, tile): (usize, usize), level: usize) -> O::State {
+    fn siblings<T, O: Operator<T>>(
+        &self,
+        words: &[Atomic<u64>],
+        op: &O,
+        (row, tile): (usize, usize),
+        level: usize,
+    ) -> O::State {
         let (ancestor, mut state) = (tile >> (WARP_SIZE.ilog2() as usize * level), op.identity());
         if LANE_POS < ancestor % WARP_SIZE {
             let first = self.first_word::<O::State>(row, level, ancestor / WARP_SIZE * WARP_SIZE + LANE_POS);
             state = loop {
-                let seen = Sequence::from_fn(const { words::count::<O::State>() }, |i| words[first + i].load(Relaxed));
+                let seen = Sequence::from_fn(const { words::count::<O::State>() }, |i| {
+                    words[first + i].load(Relaxed)
+                });
                 if seen.iter().all(|word| *word >= self.tagged(0)) {
                     break words::join(Sequence::from_fn(seen.len(), |i| seen[i] as u32));
                 }
@@ -77,25 +87,39 @@ impl Tree {
     }
 
     /// A warp's call: publishes the tile's total, and that of each node that the tile ends.
-    fn publish<T, O: Operator<T>>(&self, words: &[Atomic<u64>], op: &O, (row, tile): (usize, usize), mut total: O::State) {
+    fn publish<T, O: Operator<T>>(
+        &self,
+        words: &[Atomic<u64>],
+        op: &O,
+        (row, tile): (usize, usize),
+        mut total: O::State,
+    ) {
         let mut node = tile;
         #[unroll(1)]
         for level in 0..self.levels {
             if LANE_POS == 0 {
                 #[unroll]
                 for (i, piece) in words::split(total).into_iter().enumerate() {
-                    words[self.first_word::<O::State>(row, level, node) + i].store(self.tagged(piece), Relaxed);
+                    words[self.first_word::<O::State>(row, level, node) + i]
+                        .store(self.tagged(piece), Relaxed);
                 }
             }
             if node % WARP_SIZE != WARP_SIZE - 1 {
                 return;
             }
-            (total, node) = (op.combine(self.siblings(words, op, (row, tile), level), total), node / WARP_SIZE);
+            (total, node) =
+                (op.combine(self.siblings(words, op, (row, tile), level), total), node / WARP_SIZE);
         }
     }
 
     /// A block's call: publishes its tile's `total`, and returns what the tiles before it combine to.
-    pub fn prefix<T, O: Operator<T>>(&self, words: &[Atomic<u64>], op: &O, place: (usize, usize), total: O::State) -> O::State {
+    pub fn prefix<T, O: Operator<T>>(
+        &self,
+        words: &[Atomic<u64>],
+        op: &O,
+        place: (usize, usize),
+        total: O::State,
+    ) -> O::State {
         // One warp publishes while the others wait, each on its own level.
         let (parts, waiters) = (shared_slice::<O::State>(self.levels), BLOCK_DIM / WARP_SIZE - 1);
         if WARP_POS == waiters {

@@ -51,7 +51,10 @@ impl Runs {
         let axes = view.layout().merged();
         let ((len, stride), outer) = (axes[0], &axes[1..]);
         let alignment = super::dividing(VECTOR_BYTES, width * size_of::<T>());
-        let mut starts = outer.iter().map(|(_, stride)| stride.unsigned_abs() * size_of::<T>()).chain([view.address() as usize]);
+        let mut starts = outer
+            .iter()
+            .map(|(_, stride)| stride.unsigned_abs() * size_of::<T>())
+            .chain([view.address() as usize]);
         match stride {
             _ if !outer.is_empty() && !len.is_multiple_of(width) => Self::Scattered,
             0 => Self::Repeated,
@@ -81,7 +84,11 @@ impl<S: Storage> Source for &TensorBase<S> {
     }
 
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
-        match self.view().into_broadcast(&traversal.shape).and_then(|view| view.into_permuted(&traversal.order)) {
+        match self
+            .view()
+            .into_broadcast(&traversal.shape)
+            .and_then(|view| view.into_permuted(&traversal.order))
+        {
             Ok(view) => {
                 binder.record::<Self::Reader>();
                 Input::<LinearView<S::Element>>::pass(&&view, binder);

@@ -67,7 +67,8 @@ impl Generator {
 
 fn setting(name: &str, default: u64) -> u64 {
     println!("cargo::rerun-if-env-changed={name}");
-    std::env::var(name).map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("`{name}` must be a whole number")))
+    std::env::var(name)
+        .map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("`{name}` must be a whole number")))
 }
 
 fn main() -> std::fmt::Result {
@@ -75,15 +76,31 @@ fn main() -> std::fmt::Result {
     let (seed, count) = (setting("FUZZ_SEED", 0), setting("FUZZ_COUNT", 40));
     let (mut code, mut cases) = (String::new(), String::new());
     for number in seed..seed + count {
-        let mut generator =
-            Generator { rng: Rng::with_seed(number), locals: Vec::new(), loops: Vec::new(), may_return: true, names: 0, palette: Vec::new() };
+        let mut generator = Generator {
+            rng: Rng::with_seed(number),
+            locals: Vec::new(),
+            loops: Vec::new(),
+            may_return: true,
+            names: 0,
+            palette: Vec::new(),
+        };
         generator.palette = (0..4).map(|_| generator.pick(&types::NUMBERS)).collect();
         let body = generator.statements(7, 2);
-        writeln!(code, "#[device]\nfn case{number}(inputs: &Inputs) -> u64 {{\nlet mut hash = 0u64;\n{body}hash\n}}")?;
-        writeln!(code, "#[kernel]\nfn k{number}(inputs: &[Inputs], out: &mut [u64]) {{ out[THREAD_POS] = case{number}(&inputs[THREAD_POS]); }}\n")?;
-        writeln!(cases, "Case {{ seed: {number}, host: case{number}, launch: |device, grid, inputs, out| k{number}::launch(device, grid, inputs, out) }},")?;
+        writeln!(
+            code,
+            "#[device]\nfn case{number}(inputs: &Inputs) -> u64 {{\nlet mut hash = 0u64;\n{body}hash\n}}"
+        )?;
+        writeln!(
+            code,
+            "#[kernel]\nfn k{number}(inputs: &[Inputs], out: &mut [u64]) {{ out[THREAD_POS] = case{number}(&inputs[THREAD_POS]); }}\n"
+        )?;
+        writeln!(
+            cases,
+            "Case {{ seed: {number}, host: case{number}, launch: |device, grid, inputs, out| k{number}::launch(device, grid, inputs, out) }},"
+        )?;
     }
     writeln!(code, "pub const CASES: &[Case] = &[\n{cases}];")?;
-    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("generated.rs"), code).unwrap();
+    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("generated.rs"), code)
+        .unwrap();
     Ok(())
 }

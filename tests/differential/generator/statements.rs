@@ -27,14 +27,23 @@ impl Generator {
     pub fn statement(&mut self, depth: u32) -> String {
         let (name, ty, inner) = (self.name(), self.any_type(2), DEPTH.min(depth));
         let changed = Vec::from_iter(self.locals.iter().filter(|local| local.mutable).cloned());
-        let (target, number) = (if changed.is_empty() { ty.clone() } else { self.pick(&changed).ty }, self.number_type());
+        let (target, number) =
+            (if changed.is_empty() { ty.clone() } else { self.pick(&changed).ty }, self.number_type());
         match self.rng.u32(..if depth < 2 { 14 } else { 22 }) {
-            0 | 1 if let Some(place) = self.place(&target, true) => format!("{place} = {};\n", self.expr(&target, inner)),
+            0 | 1 if let Some(place) = self.place(&target, true) => {
+                format!("{place} = {};\n", self.expr(&target, inner))
+            }
             2..=4 if let Some(place) = self.place(&number, true) => {
-                let op = if let Int(_) = number { self.pick(&["+", "-", "*", "^", "|"]) } else { self.pick(&["+", "-", "*", "/"]) };
+                let op = if let Int(_) = number {
+                    self.pick(&["+", "-", "*", "^", "|"])
+                } else {
+                    self.pick(&["+", "-", "*", "/"])
+                };
                 match number {
                     // Such an operator borrows its left side while the right one runs.
-                    Half(_) => format!("let {name} = {};\n{place} {op}= {name};\n", self.expr(&number, inner)),
+                    Half(_) => {
+                        format!("let {name} = {};\n{place} {op}= {name};\n", self.expr(&number, inner))
+                    }
                     _ => format!("{place} {op}= {};\n", self.operand(&number, inner)),
                 }
             }
@@ -43,39 +52,62 @@ impl Generator {
             }
             6 if let (Some(a), Some(b)) = (self.place(&target, true), self.place(&target, true)) => {
                 let (test, value) = (self.expr(&Bool, inner), self.expr(&target, inner));
-                format!("let {name} = {value};\nlet chosen = if {test} {{ &mut {a} }} else {{ &mut {b} }};\nlet before = *chosen;\n*chosen = {name};\nhash = before.digest(hash);\n")
+                format!(
+                    "let {name} = {value};\nlet chosen = if {test} {{ &mut {a} }} else {{ &mut {b} }};\nlet before = *chosen;\n*chosen = {name};\nhash = before.digest(hash);\n"
+                )
             }
             7 if !self.loops.is_empty() => {
                 let label = self.pick(&self.loops.clone());
-                format!("if {} {{ {} '{label}; }}\n", self.expr(&Bool, inner), self.pick(&["break", "continue"]))
+                format!(
+                    "if {} {{ {} '{label}; }}\n",
+                    self.expr(&Bool, inner),
+                    self.pick(&["break", "continue"])
+                )
             }
             8 if self.may_return && self.one_in(3) => {
-                let text = format!("let Some({name}) = {} else {{ return !hash; }};\n", self.expr(&Option(ty.clone().into()), inner));
+                let text = format!(
+                    "let Some({name}) = {} else {{ return !hash; }};\n",
+                    self.expr(&Option(ty.clone().into()), inner)
+                );
                 self.declare(&name, &ty, false);
                 text
             }
             9 => {
                 let (second, other) = (self.name(), self.any_type(1));
-                let text = format!("let ({name}, mut {second}) = {};\n", self.expr(&Tuple(ty.clone().into(), other.clone().into()), inner));
+                let text = format!(
+                    "let ({name}, mut {second}) = {};\n",
+                    self.expr(&Tuple(ty.clone().into(), other.clone().into()), inner)
+                );
                 self.declare(&name, &ty, false);
                 self.declare(&second, &other, true);
                 text
             }
             10 if let Some(shadowed) = self.locals.last().cloned() => {
-                let text = format!("hash = {0}.digest(hash);\nlet mut {0} = {1};\n", shadowed.name, self.expr(&ty, inner));
+                let text = format!(
+                    "hash = {0}.digest(hash);\nlet mut {0} = {1};\n",
+                    shadowed.name,
+                    self.expr(&ty, inner)
+                );
                 self.declare(&shadowed.name, &ty, true);
                 text
             }
-            14 | 15 => format!("if {} {} else {}\n", self.expr(&Bool, inner), self.block(depth), self.block(depth)),
+            14 | 15 => {
+                format!("if {} {} else {}\n", self.expr(&Bool, inner), self.block(depth), self.block(depth))
+            }
             16..=20 => self.repeat(&name, &target, depth),
             21 => {
                 let (param, moves) = (self.name(), self.pick(&["", "move "]));
                 let (first, second) = (self.expr(&ty, inner), self.expr(&ty, inner));
                 let body = self.in_closure(&[(&param, &ty)], |this| this.block(depth));
-                format!("let args = ({first}, {second});\nlet mut {name} = {moves}|{param}: {ty}| {{ {body} hash }};\nlet results = ({name}(args.0), {name}(args.1));\nhash = results.digest(hash);\n")
+                format!(
+                    "let args = ({first}, {second});\nlet mut {name} = {moves}|{param}: {ty}| {{ {body} hash }};\nlet results = ({name}(args.0), {name}(args.1));\nhash = results.digest(hash);\n"
+                )
             }
             _ => {
-                let (mutable, value) = (!self.one_in(4), if ty.is_number() { self.operand(&ty, inner + 1) } else { self.expr(&ty, inner) });
+                let (mutable, value) = (
+                    !self.one_in(4),
+                    if ty.is_number() { self.operand(&ty, inner + 1) } else { self.expr(&ty, inner) },
+                );
                 self.declare(&name, &ty, mutable);
                 format!("let {}{name}: {ty} = {value};\n", if mutable { "mut " } else { "" })
             }
@@ -86,18 +118,29 @@ impl Generator {
         self.loops.push(label.into());
         let body = self.with(locals, |this| this.block(depth));
         self.loops.pop();
-        let digests: String = locals.iter().map(|(name, _)| format!("hash = {name}.digest(hash); ")).collect();
+        let digests: String =
+            locals.iter().map(|(name, _)| format!("hash = {name}.digest(hash); ")).collect();
         format!("{digests}{body}")
     }
 
     fn repeat(&mut self, label: &str, target: &Type, depth: u32) -> String {
         let (item, second, int) = (self.name(), self.name(), self.int_type());
         let unroll = self.pick(&["", "", "#[unroll] ", "#[unroll(2)] "]);
-        let adaptor = self.pick(&["", "", ".rev()", ".step_by(2)", ".rev().step_by(3)", ".skip(1)", ".step_by(2).rev()"]);
+        let adaptor = self.pick(&[
+            "",
+            "",
+            ".rev()",
+            ".step_by(2)",
+            ".rev().step_by(3)",
+            ".skip(1)",
+            ".step_by(2).rev()",
+        ]);
         match (self.rng.u32(..6), target) {
             (0, _) => {
                 let (test, body) = (self.expr(&Bool, 1), self.loop_body(label, &[], depth));
-                format!("let mut {item} = 0;\n{unroll}'{label}: while {item} < 3 && {test} {{ {item} += 1; {body} }}\n")
+                format!(
+                    "let mut {item} = 0;\n{unroll}'{label}: while {item} < 3 && {test} {{ {item} += 1; {body} }}\n"
+                )
             }
             (1, _) => {
                 let (value, body) = (self.expr(&int, 1), self.loop_body(label, &[], depth));
@@ -107,7 +150,10 @@ impl Generator {
             }
             (2 | 3, Array(element, len)) if let Some(place) = self.place(target, true) => {
                 // The loop works on a copy, so that its body may use the original.
-                let (start, body) = (self.expr(&USIZE, 1), self.loop_body(label, &[(&item, element), (&second, &USIZE)], depth));
+                let (start, body) = (
+                    self.expr(&USIZE, 1),
+                    self.loop_body(label, &[(&item, element), (&second, &USIZE)], depth),
+                );
                 let value = self.with(&[(&item, element), (&second, &USIZE)], |this| this.expr(element, 1));
                 format!(
                     "let (start, mut copy) = ({start} % {}, {place});\n{unroll}'{label}: for ({second}, (slot, &{item})) in copy[start..].iter_mut().zip({{ {place} }}.iter().rev()).enumerate(){adaptor} {{ {body} *slot = {value}; }}\n{place} = copy;\n",
@@ -121,8 +167,12 @@ impl Generator {
                     _ => format!("{int}::MAX - ({} & 3)..={int}::MAX", self.expr(&int, 1)),
                 };
                 // Reversing a stepped range needs a length, which std has only for some types.
-                let adaptor = adaptor.strip_suffix(".rev()").filter(|rest| !rest.is_empty()).unwrap_or(adaptor);
-                format!("{unroll}'{label}: for {item} in ({range}){adaptor} {{ {} }}\n", self.loop_body(label, &[(&item, &int)], depth))
+                let adaptor =
+                    adaptor.strip_suffix(".rev()").filter(|rest| !rest.is_empty()).unwrap_or(adaptor);
+                format!(
+                    "{unroll}'{label}: for {item} in ({range}){adaptor} {{ {} }}\n",
+                    self.loop_body(label, &[(&item, &int)], depth)
+                )
             }
         }
     }

@@ -81,7 +81,9 @@ impl Generator {
     pub fn bare_literal(&mut self, ty: &Type) -> String {
         let digits = match ty {
             Int(_) => self.pick(&["0", "1", "2", "3", "7", "8", "31", "64", "100", "127"]),
-            _ => self.pick(&["0.0", "0.1", "0.5", "1.0", "2.5", "3.0", "1e-40", "255.5", "16777217.0", "1e30"]),
+            _ => {
+                self.pick(&["0.0", "0.1", "0.5", "1.0", "2.5", "3.0", "1e-40", "255.5", "16777217.0", "1e30"])
+            }
         };
         if ty.is_signed() && self.one_in(3) { format!("-{digits}") } else { digits.into() }
     }
@@ -92,7 +94,9 @@ impl Generator {
             Bool => self.pick(&["true", "false"]).into(),
             Char => self.pick(&["'a'", "'ö'", "'\\0'", "char::MAX"]).into(),
             Int(_) if self.one_in(4) => format!("{ty}::{}", self.pick(&["MIN", "MAX"])),
-            Float(_) | Half(_) if self.one_in(4) => format!("{ty}::{}", self.pick(&["MAX", "MIN_POSITIVE", "INFINITY", "NEG_INFINITY", "NAN"])),
+            Float(_) | Half(_) if self.one_in(4) => {
+                format!("{ty}::{}", self.pick(&["MAX", "MIN_POSITIVE", "INFINITY", "NEG_INFINITY", "NAN"]))
+            }
             Half(_) => format!("{ty}::from_f32({})", self.bare_literal(ty)),
             _ => format!("({}{ty})", self.bare_literal(ty)),
         }

@@ -40,7 +40,10 @@ pub enum Token {
     #[default]
     Empty,
     Number(i32),
-    Span { start: u8, scale: f32 },
+    Span {
+        start: u8,
+        scale: f32,
+    },
 }
 
 pub const PRIMES: [u16; 12] = [2, 3, 5, 7, 11, 13, 17, 19, 23, 29, 31, 37];

@@ -22,7 +22,8 @@ struct Case {
 
 fn integer<T: Int>(rng: &mut Rng) -> T {
     match rng.u32(..6) {
-        0 => [T::MIN, T::MAX, T::MIN + T::ONE, T::MAX - T::ONE, T::MAX / T::cast_from(2) + T::ONE][rng.usize(..5)],
+        0 => [T::MIN, T::MAX, T::MIN + T::ONE, T::MAX - T::ONE, T::MAX / T::cast_from(2) + T::ONE]
+            [rng.usize(..5)],
         1 | 2 => T::cast_from(rng.i32(-3..9)),
         3 => T::cast_from(rng.i32(-130..130)),
         _ => T::cast_from(rng.i128(..) >> rng.u32(..128)),
@@ -63,18 +64,24 @@ impl Case {
     /// The first difference.
     fn difference(&self, device: &Device) -> Option<String> {
         let mut rng = Rng::with_seed(self.seed);
-        let outcomes = (0..INPUTS).map(|_| inputs(&mut rng)).map(|inputs| (inputs, std::panic::catch_unwind(|| (self.host)(&inputs)).ok()));
+        let outcomes = (0..INPUTS)
+            .map(|_| inputs(&mut rng))
+            .map(|inputs| (inputs, std::panic::catch_unwind(|| (self.host)(&inputs)).ok()));
         let (returning, panicking): (Vec<_>, Vec<_>) = outcomes.partition(|(_, result)| result.is_some());
         for (inputs, _) in panicking.iter().take(2) {
             match self.on_device(device, &[*inputs]) {
                 Err(error) if error.fault().is_some() => {}
-                other => return Some(format!("the host panics and the device gives {other:?} on {inputs:?}")),
+                other => {
+                    return Some(format!("the host panics and the device gives {other:?} on {inputs:?}"));
+                }
             }
         }
         let (inputs, expected): (Vec<_>, Vec<_>) = returning.into_iter().unzip();
         inputs.first()?;
         match self.on_device(device, &inputs) {
-            Ok(found) => (0..inputs.len()).find(|&i| Some(found[i]) != expected[i]).map(|i| format!("the results differ on {:?}", inputs[i])),
+            Ok(found) => (0..inputs.len())
+                .find(|&i| Some(found[i]) != expected[i])
+                .map(|i| format!("the results differ on {:?}", inputs[i])),
             Err(error) => Some(error.to_string()),
         }
     }
@@ -85,7 +92,9 @@ fn generated_functions_compute_what_rustc_s_code_does() {
     // Generated functions are meant to panic at times.
     let usual = std::panic::take_hook();
     std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_some_and(|at| at.file().contains("dsl-runtime")) || std::thread::current().name().is_some() {
+        if panic.location().is_some_and(|at| at.file().contains("dsl-runtime"))
+            || std::thread::current().name().is_some()
+        {
             usual(panic);
         }
     }));
@@ -93,12 +102,23 @@ fn generated_functions_compute_what_rustc_s_code_does() {
     let work = || {
         let device = Device::any().unwrap();
         let own = std::iter::from_fn(|| cases.get(next.fetch_add(1, Ordering::Relaxed)));
-        Vec::from_iter(own.filter_map(|case| Some(format!("case{}: {}", case.seed, case.difference(&device)?))))
+        Vec::from_iter(
+            own.filter_map(|case| Some(format!("case{}: {}", case.seed, case.difference(&device)?))),
+        )
     };
     let differences: Vec<String> = std::thread::scope(|scope| {
-        let workers = Vec::from_iter((0..std::thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(work)));
+        let workers = Vec::from_iter(
+            (0..std::thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(work)),
+        );
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
-    assert!(differences.is_empty(), "{} of {} functions in {} differ:\n{}", differences.len(), cases.len(), env!("OUT_DIR"), differences.join("\n"));
+    assert!(
+        differences.is_empty(),
+        "{} of {} functions in {} differ:\n{}",
+        differences.len(),
+        cases.len(),
+        env!("OUT_DIR"),
+        differences.join("\n")
+    );
     println!("{} functions agree on {}", cases.len(), Device::any().unwrap());
 }

@@ -26,10 +26,21 @@ pub(crate) fn census() -> Result<std::result::Result<usize, &'static str>> {
         // SAFETY: the library is there, every driver has these functions, and the pointers are valid.
         unsafe {
             match sys::cuInit(0) {
-                CUresult::CUDA_ERROR_NO_DEVICE => return Ok(Err("the NVIDIA driver finds no GPU; install one, or check `CUDA_VISIBLE_DEVICES`")),
-                CUresult::CUDA_ERROR_STUB_LIBRARY => return Ok(Err("only the toolkit's stub of the NVIDIA driver was found; install the driver")),
+                CUresult::CUDA_ERROR_NO_DEVICE => {
+                    return Ok(Err(
+                        "the NVIDIA driver finds no GPU; install one, or check `CUDA_VISIBLE_DEVICES`",
+                    ));
+                }
+                CUresult::CUDA_ERROR_STUB_LIBRARY => {
+                    return Ok(Err(
+                        "only the toolkit's stub of the NVIDIA driver was found; install the driver",
+                    ));
+                }
                 status => status.result().map_err(|error| {
-                    Error::Unavailable(format!("the NVIDIA driver does not start; reinstall it, or reboot after an update. {}", Error::from(error)))
+                    Error::Unavailable(format!(
+                        "the NVIDIA driver does not start; reinstall it, or reboot after an update. {}",
+                        Error::from(error)
+                    ))
                 })?,
             }
             sys::cuDriverGetVersion(&mut version).result()?;
@@ -37,7 +48,9 @@ pub(crate) fn census() -> Result<std::result::Result<usize, &'static str>> {
         }
         if version < 12_000 {
             let (major, minor) = (version / 1000, version % 1000 / 10);
-            return Err(Error::Unavailable(format!("the NVIDIA driver supports only CUDA {major}.{minor}; install version 525 or later")));
+            return Err(Error::Unavailable(format!(
+                "the NVIDIA driver supports only CUDA {major}.{minor}; install version 525 or later"
+            )));
         }
         Ok(Ok(count as usize))
     };
@@ -49,7 +62,9 @@ pub(super) fn properties(context: &CudaContext) -> Result<Properties> {
     let (name, (major, minor)) = (context.name()?, context.compute_capability()?);
     let sm = (major * 10 + minor) as u32;
     if sm < OLDEST_SM {
-        return Err(Error::Unavailable(format!("the {name} is sm_{sm}, and Warpwright needs sm_{OLDEST_SM} or later")));
+        return Err(Error::Unavailable(format!(
+            "the {name} is sm_{sm}, and Warpwright needs sm_{OLDEST_SM} or later"
+        )));
     }
     Ok(Properties {
         name,

@@ -71,6 +71,8 @@ impl FaultSlots {
         unsafe { result::memcpy_dtoh_sync(&mut slots, self.slots)? };
         self.reset()?;
         let faults = slots.iter().enumerate().filter(|(_, slot)| slot.check != 0);
-        Ok(faults.map(|(index, slot)| (index, Raised::Check(slot.check as usize - 1, slot.words.into()))).collect())
+        Ok(faults
+            .map(|(index, slot)| (index, Raised::Check(slot.check as usize - 1, slot.words.into())))
+            .collect())
     }
 }

@@ -52,7 +52,10 @@ impl Gpu {
             let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
             sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()).result()?;
         }
-        Ok(Self { properties, queue: Arc::new(Queue { context, stream, faults: faults::FaultSlots::new()? }) })
+        Ok(Self {
+            properties,
+            queue: Arc::new(Queue { context, stream, faults: faults::FaultSlots::new()? }),
+        })
     }
 }
 
@@ -95,19 +98,31 @@ impl Backend for Gpu {
 
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
         let source = cuda_c::print(kernel);
-        let cubin = nvrtc::compile(kernel, &source.exact(), self.properties.sm.expect("a GPU has an architecture"))?;
+        let cubin =
+            nvrtc::compile(kernel, &source.exact(), self.properties.sm.expect("a GPU has an architecture"))?;
         let entry = CString::new(source.entry).expect("names are ASCII words");
         let in_kernel = kernel.fixed_shared_bytes() - source.launch_shared_bytes;
         self.queue.enter()?;
         // SAFETY: the image is a whole cubin, and holds `entry`.
         let function = unsafe {
-            let function = result::module::get_function(result::module::load_data(cubin.as_ptr().cast())?, entry)?;
+            let function =
+                result::module::get_function(result::module::load_data(cubin.as_ptr().cast())?, entry)?;
             let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            result::function::set_function_attribute(function, limit, (self.properties.shared_bytes_per_block - in_kernel) as i32)?;
+            result::function::set_function_attribute(
+                function,
+                limit,
+                (self.properties.shared_bytes_per_block - in_kernel) as i32,
+            )?;
             function
         };
-        let values = kernel.params.iter().map(|&(Param::Scalar(_, value) | Param::Buffer(_, value))| value).collect();
-        Ok(Box::new(Function { function, values, shared_bytes: source.launch_shared_bytes, queue: self.queue.clone() }))
+        let values =
+            kernel.params.iter().map(|&(Param::Scalar(_, value) | Param::Buffer(_, value))| value).collect();
+        Ok(Box::new(Function {
+            function,
+            values,
+            shared_bytes: source.launch_shared_bytes,
+            queue: self.queue.clone(),
+        }))
     }
 
     fn finish(&self) -> Result<Vec<(usize, Raised)>> {
@@ -134,13 +149,26 @@ impl Executable for Function {
         let fault = self.queue.faults.address(slot);
         // The driver reads as many low bytes of each value as its parameter has, and ignores a spare last one.
         let pointers = self.values.iter().map(|&value| (&raw const values[value]).cast::<c_void>());
-        let mut params: SmallVec<[*const c_void; 128]> = pointers.chain([(&raw const fault).cast()]).collect();
+        let mut params: SmallVec<[*const c_void; 128]> =
+            pointers.chain([(&raw const fault).cast()]).collect();
         let triple = |sizes: [usize; 3]| (sizes[0] as u32, sizes[1] as u32, sizes[2] as u32);
         let ((gx, gy, gz), (bx, by, bz)) = (triple(grid.blocks), triple(grid.threads));
         let (shared, stream) = ((self.shared_bytes + grid.shared_bytes) as u32, self.queue.enter()?);
         // SAFETY: the caller vouches that the values are those that the kernel expects.
         let status = unsafe {
-            sys::cuLaunchKernel(self.function, gx, gy, gz, bx, by, bz, shared, stream, params.as_mut_ptr().cast(), std::ptr::null_mut())
+            sys::cuLaunchKernel(
+                self.function,
+                gx,
+                gy,
+                gz,
+                bx,
+                by,
+                bz,
+                shared,
+                stream,
+                params.as_mut_ptr().cast(),
+                std::ptr::null_mut(),
+            )
         };
         Ok(status.result()?)
     }

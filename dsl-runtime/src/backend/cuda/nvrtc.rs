@@ -16,7 +16,8 @@ pub(super) fn version() -> Result<(i32, i32)> {
     let find = || {
         let (mut major, mut minor) = (0, 0);
         // SAFETY: loading NVRTC runs nothing but its own initialisers, and the pointers are valid.
-        let found = unsafe { sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok() };
+        let found =
+            unsafe { sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok() };
         let problem = match found {
             true if major >= 12 => return Ok((major, minor)),
             true => format!("NVRTC {major}.{minor} is too old"),
@@ -44,7 +45,12 @@ pub(super) fn compile(kernel: &Kernel, source: &str, sm: u32) -> Result<Vec<u8>>
     let architecture = format!("--gpu-architecture=sm_{sm}");
     let mut options = vec![&architecture, "--std=c++17", "--generate-line-info", "--disable-warnings"];
     options.push(if kernel.fast_math { "--use_fast_math" } else { "--fmad=false" });
-    options.extend(["__int128 i128;", "__int128 u128;"].iter().any(|typedef| source.contains(typedef)).then_some("--device-int128"));
+    options.extend(
+        ["__int128 i128;", "__int128 u128;"]
+            .iter()
+            .any(|typedef| source.contains(typedef))
+            .then_some("--device-int128"),
+    );
     options.extend((version()? >= (12, 4)).then_some("--minimal"));
 
     let failed = |error| Error::Compile(format!("NVRTC failed on kernel `{}`: {error}", kernel.name));
@@ -53,7 +59,8 @@ pub(super) fn compile(kernel: &Kernel, source: &str, sm: u32) -> Result<Vec<u8>>
     // SAFETY: the program and its text live to the end of the block, and `cubin` has the size that NVRTC gives.
     unsafe {
         if result::compile_program(program.0, &options).is_err() {
-            let log: Vec<u8> = result::get_program_log(program.0).map_err(failed)?.iter().map(|&c| c as u8).collect();
+            let log: Vec<u8> =
+                result::get_program_log(program.0).map_err(failed)?.iter().map(|&c| c as u8).collect();
             let log = String::from_utf8_lossy(&log);
             return Err(Error::Compile(format!(
                 "NVRTC refused kernel `{}` for sm_{sm}. Unless its inline PTX is the cause, this is a bug in Warpwright:\n{}",
@@ -74,7 +81,11 @@ pub(crate) fn check_if_asked(kernel: &Kernel) -> Result<()> {
     let Ok(list) = std::env::var(CHECK_VARIABLE) else { return Ok(()) };
     let source = cuda_c::print(kernel).exact();
     list.split(',').filter(|sm| !sm.is_empty()).try_for_each(|sm| {
-        let bad = |_| Error::Unavailable(format!("`{CHECK_VARIABLE}` must list architectures, as in `75,90`, not `{list}`"));
+        let bad = |_| {
+            Error::Unavailable(format!(
+                "`{CHECK_VARIABLE}` must list architectures, as in `75,90`, not `{list}`"
+            ))
+        };
         compile(kernel, &source, sm.trim().parse().map_err(bad)?).map(drop)
     })
 }

@@ -31,7 +31,13 @@ struct Scheduler<'a> {
     rng: Option<Rng>,
 }
 
-pub(super) fn run(program: &Program, grid: &Grid, values: &[u128], heap: &mut Heap, seed: u64) -> Outcome<()> {
+pub(super) fn run(
+    program: &Program,
+    grid: &Grid,
+    values: &[u128],
+    heap: &mut Heap,
+    seed: u64,
+) -> Outcome<()> {
     let shared = program.memories.iter().filter(|memory| matches!(memory.space, Space::Shared { .. }));
     let mut machine = Machine {
         program,
@@ -52,16 +58,22 @@ pub(super) fn run(program: &Program, grid: &Grid, values: &[u128], heap: &mut He
             Param::Buffer(memory, value) => {
                 // The launch borrows each allocation from the heap, once.
                 let (start, bytes) = heap.find(values[value] as u64);
-                let index = machine.allocations.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
-                    machine.allocations.push((start, Watched::new(std::mem::take(bytes))));
-                    machine.grains.push(program.memories[memory.0].grain);
-                    machine.allocations.len() - 1
-                });
+                let index =
+                    machine.allocations.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
+                        machine.allocations.push((start, Watched::new(std::mem::take(bytes))));
+                        machine.grains.push(program.memories[memory.0].grain);
+                        machine.allocations.len() - 1
+                    });
                 machine.globals[memory.0] = (index, (values[value] as u64 - start) as usize);
             }
         }
     }
-    let mut scheduler = Scheduler { machine, registers, spare_registers: Vec::new(), rng: (seed != 0).then(|| Rng::with_seed(seed)) };
+    let mut scheduler = Scheduler {
+        machine,
+        registers,
+        spare_registers: Vec::new(),
+        rng: (seed != 0).then(|| Rng::with_seed(seed)),
+    };
     let outcome = scheduler.run();
     for (start, watched) in scheduler.machine.allocations {
         *heap.find(start).1 = watched.bytes;
@@ -72,17 +84,23 @@ pub(super) fn run(program: &Program, grid: &Grid, values: &[u128], heap: &mut He
 impl Scheduler<'_> {
     /// `0..len`, in the order that the seed gives.
     fn order(&mut self, len: usize) -> impl Iterator<Item = usize> + use<> {
-        let (start, reversed) = self.rng.as_mut().map_or((0, false), |rng| (rng.usize(..len.max(1)), rng.bool()));
+        let (start, reversed) =
+            self.rng.as_mut().map_or((0, false), |rng| (rng.usize(..len.max(1)), rng.bool()));
         (0..len).map(move |step| (start + if reversed { len - step } else { step }) % len)
     }
 
     fn run(&mut self) -> Outcome<()> {
         let (grid, program) = (self.machine.grid, self.machine.program);
-        let (mut waiting, mut resident, mut room, mut idle_rounds) = (self.order(grid.block_count()), Vec::new(), RESIDENT, 0);
+        let (mut waiting, mut resident, mut room, mut idle_rounds) =
+            (self.order(grid.block_count()), Vec::new(), RESIDENT, 0);
         loop {
-            resident.extend(waiting.by_ref().take(room - resident.len()).map(|block| Block {
-                threads: (0..grid.threads_per_block()).map(|thread| Thread::new(block as u32, thread as u16)).collect(),
-                shared: Watched::new(Bytes::new(program.fixed_shared_bytes + grid.shared_bytes)),
+            resident.extend(waiting.by_ref().take(room - resident.len()).map(|block| {
+                Block {
+                    threads: (0..grid.threads_per_block())
+                        .map(|thread| Thread::new(block as u32, thread as u16))
+                        .collect(),
+                    shared: Watched::new(Bytes::new(program.fixed_shared_bytes + grid.shared_bytes)),
+                }
             }));
             if resident.is_empty() {
                 return Ok(());
@@ -122,7 +140,9 @@ impl Scheduler<'_> {
             for lane in self.order(lanes.len()) {
                 self.step_thread(&mut lanes[lane], shared)?;
             }
-            let Some(instruction) = self.meeting(lanes, "warp operation", |action| matches!(action, Action::Warp(_)))? else {
+            let Some(instruction) =
+                self.meeting(lanes, "warp operation", |action| matches!(action, Action::Warp(_)))?
+            else {
                 return Ok(());
             };
             self.warp_operation(instruction, lanes)?;
@@ -151,18 +171,29 @@ impl Scheduler<'_> {
 impl<'a> Scheduler<'a> {
     /// If all `threads` wait at one instruction of the given kind, lets them go on and returns it.
     /// It is a fault if some do and the others can no longer come.
-    fn meeting(&self, threads: &mut [Thread], operation: &'static str, is_kind: fn(&Action) -> bool) -> Outcome<Option<&'a Instruction>> {
+    fn meeting(
+        &self,
+        threads: &mut [Thread],
+        operation: &'static str,
+        is_kind: fn(&Action) -> bool,
+    ) -> Outcome<Option<&'a Instruction>> {
         let instructions = &self.machine.program.instructions;
         let waits_here = |thread: &&Thread| {
-            thread.status == Status::Waiting && matches!(&instructions[thread.next].code, Code::Do(action) if is_kind(action))
+            thread.status == Status::Waiting
+                && matches!(&instructions[thread.next].code, Code::Do(action) if is_kind(action))
         };
         let Some(place) = threads.iter().find(waits_here).map(|thread| thread.next) else { return Ok(None) };
         if threads.iter().any(|thread| thread.status == Status::Ready) {
             return Ok(None);
         }
-        if let Some(absent) = threads.iter().find(|thread| thread.status == Status::Done || thread.next != place) {
+        if let Some(absent) =
+            threads.iter().find(|thread| thread.status == Status::Done || thread.next != place)
+        {
             let elsewhere = (absent.status == Status::Waiting).then(|| instructions[absent.next].at);
-            return Err(found(&instructions[place], Cause::Divergence { operation, thread: absent.id(), elsewhere }));
+            return Err(found(
+                &instructions[place],
+                Cause::Divergence { operation, thread: absent.id(), elsewhere },
+            ));
         }
         for thread in threads {
             (thread.status, thread.next) = (Status::Ready, place + 1);
@@ -183,14 +214,18 @@ impl<'a> Scheduler<'a> {
     }
 
     fn warp_operation(&mut self, instruction: &Instruction, lanes: &mut [Thread]) -> Outcome<()> {
-        let Code::Do(Action::Warp(op)) = instruction.code else { unreachable!("the lanes met at a warp operation") };
+        let Code::Do(Action::Warp(op)) = instruction.code else {
+            unreachable!("the lanes met at a warp operation")
+        };
         if op == WarpOp::Sync {
             let time = self.synchronize(lanes);
             lanes.iter_mut().for_each(|lane| lane.viewpoint.warp_sync = time);
             return Ok(());
         }
-        let values: smallvec::SmallVec<[u128; WARP_SIZE]> = lanes.iter().map(|lane| lane.arg(instruction, 0)).collect();
-        let lanes_with = |wanted| values.iter().rev().fold(0, |mask, value| mask << 1 | u128::from(*value == wanted));
+        let values: smallvec::SmallVec<[u128; WARP_SIZE]> =
+            lanes.iter().map(|lane| lane.arg(instruction, 0)).collect();
+        let lanes_with =
+            |wanted| values.iter().rev().fold(0, |mask, value| mask << 1 | u128::from(*value == wanted));
         for (own, lane) in lanes.iter_mut().enumerate() {
             let operand = lane.arg(instruction, instruction.args.len() - 1) as usize;
             let source = match op {
@@ -199,12 +234,16 @@ impl<'a> Scheduler<'a> {
                     continue;
                 }
                 WarpOp::ShuffleUp => own.checked_sub(operand).unwrap_or(own),
-                WarpOp::ShuffleDown => Some(own + operand).filter(|&source| source < WARP_SIZE).unwrap_or(own),
+                WarpOp::ShuffleDown => {
+                    Some(own + operand).filter(|&source| source < WARP_SIZE).unwrap_or(own)
+                }
                 WarpOp::ShuffleXor => own ^ operand,
                 _ => operand,
             };
             // The last warp of a block may be short.
-            let absent = || found(instruction, Cause::OutOfBounds { index: source as i128, length: values.len() as u64 });
+            let absent = || {
+                found(instruction, Cause::OutOfBounds { index: source as i128, length: values.len() as u64 })
+            };
             lane.set(instruction, 0, *values.get(source).ok_or_else(absent)?);
         }
         Ok(())

@@ -77,7 +77,8 @@ impl Heap {
 
     /// The start of the allocation that holds `address`, and its bytes.
     pub fn find(&mut self, address: u64) -> (u64, &mut Bytes) {
-        let (start, bytes) = self.allocations.range_mut(..=address).next_back().expect("the address was allocated");
+        let (start, bytes) =
+            self.allocations.range_mut(..=address).next_back().expect("the address was allocated");
         (*start, bytes)
     }
 

@@ -58,7 +58,8 @@ impl Program {
             params: Vec::new(),
             fixed_shared_bytes: kernel.fixed_shared_bytes(),
         };
-        let mut builder = Builder { kernel, program, registers: FxHashMap::default(), breaks: Vec::new(), may_spin: false };
+        let mut builder =
+            Builder { kernel, program, registers: FxHashMap::default(), breaks: Vec::new(), may_spin: false };
         for (memory, used) in kernel.memories.iter().zip(kernel.memories_in_use()) {
             let start = builder.program.registers.len();
             builder.program.local_starts.push(start);
@@ -122,8 +123,12 @@ impl Builder<'_> {
         for stmt in body {
             match &stmt.action {
                 Action::Compute(op) => {
-                    let args = std::array::from_fn(|index| self.register(stmt.args[index.min(stmt.args.len() - 1)]));
-                    let (ty, result) = (self.kernel.vars[stmt.results[0].0].ty, self.register(Operand::Var(stmt.results[0])));
+                    let args =
+                        std::array::from_fn(|index| self.register(stmt.args[index.min(stmt.args.len() - 1)]));
+                    let (ty, result) = (
+                        self.kernel.vars[stmt.results[0].0].ty,
+                        self.register(Operand::Var(stmt.results[0])),
+                    );
                     self.push(stmt, Code::Compute(*op, ty, args, result));
                 }
                 Action::If(then, otherwise) => {

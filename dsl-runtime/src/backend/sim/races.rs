@@ -62,7 +62,9 @@ impl Viewpoint {
     fn follows(&self, earlier: &Stamp) -> bool {
         let same_warp = earlier.thread as usize / WARP_SIZE == self.thread as usize / WARP_SIZE;
         earlier.block == self.block
-            && (earlier.thread == self.thread || earlier.time < self.barrier || (same_warp && earlier.time < self.warp_sync))
+            && (earlier.thread == self.thread
+                || earlier.time < self.barrier
+                || (same_warp && earlier.time < self.warp_sync))
     }
 }
 
@@ -105,7 +107,9 @@ impl Order {
     }
 
     fn happens_before(&self, earlier: &Stamp, now: &Viewpoint) -> bool {
-        earlier.time == 0 || now.follows(earlier) || (now.known.0 != 0 && self.is_released(earlier, now.known))
+        earlier.time == 0
+            || now.follows(earlier)
+            || (now.known.0 != 0 && self.is_released(earlier, now.known))
     }
 
     fn is_released(&self, earlier: &Stamp, known: Known) -> bool {
@@ -126,11 +130,19 @@ impl Order {
 
 impl Shadow {
     /// Records an access to the place `index`. If it races, returns the other access and whether that wrote.
-    pub fn access(&mut self, index: usize, stamp: Stamp, writes: bool, now: &Viewpoint, order: &Order) -> Option<(Stamp, bool)> {
+    pub fn access(
+        &mut self,
+        index: usize,
+        stamp: Stamp,
+        writes: bool,
+        now: &Viewpoint,
+        order: &Order,
+    ) -> Option<(Stamp, bool)> {
         if self.0.len() <= index / PAGE {
             self.0.resize(index / PAGE + 1, None);
         }
-        let cell = &mut self.0[index / PAGE].get_or_insert_with(|| Box::new([Cell::default(); PAGE]))[index % PAGE];
+        let cell =
+            &mut self.0[index / PAGE].get_or_insert_with(|| Box::new([Cell::default(); PAGE]))[index % PAGE];
         let races = |earlier: &Stamp| {
             let scope = stamp.atomic.min(earlier.atomic);
             let both_atomic = scope.is_some_and(|scope| scope > Scope::Block || earlier.block == stamp.block);

@@ -151,9 +151,18 @@ impl Machine<'_> {
         }
     }
 
-    fn act(&mut self, action: &Action, instruction: &Instruction, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
-        let request = |memory, thread: &Thread, index: usize, writes| {
-            Request { memory, offset: thread.arg(instruction, 0) + index as u128, writes, atomic: None }
+    fn act(
+        &mut self,
+        action: &Action,
+        instruction: &Instruction,
+        thread: &mut Thread,
+        shared: &mut Watched,
+    ) -> Outcome<()> {
+        let request = |memory, thread: &Thread, index: usize, writes| Request {
+            memory,
+            offset: thread.arg(instruction, 0) + index as u128,
+            writes,
+            atomic: None,
         };
         match *action {
             Action::Check(check) => {
@@ -179,17 +188,25 @@ impl Machine<'_> {
             }
             Action::Load(memory) => {
                 for index in 0..instruction.results.len() {
-                    let value = self.load(request(memory, thread, index, false), instruction, thread, shared)?;
+                    let value =
+                        self.load(request(memory, thread, index, false), instruction, thread, shared)?;
                     thread.set(instruction, index, value);
                 }
             }
             Action::Store(memory) => {
                 for index in 1..instruction.args.len() {
-                    self.store(request(memory, thread, index - 1, true), thread.arg(instruction, index), instruction, thread, shared)?;
+                    self.store(
+                        request(memory, thread, index - 1, true),
+                        thread.arg(instruction, index),
+                        instruction,
+                        thread,
+                        shared,
+                    )?;
                 }
             }
             Action::Atomic(memory, op, order, scope) => {
-                let request = Request { atomic: Some(scope), ..request(memory, thread, 0, op != AtomicOp::Load) };
+                let request =
+                    Request { atomic: Some(scope), ..request(memory, thread, 0, op != AtomicOp::Load) };
                 self.atomic(request, op, order, instruction, thread, shared)?;
             }
             Action::Fence(order, scope) => {
@@ -209,25 +226,50 @@ impl Machine<'_> {
     fn local(&self, request: Request, len: usize, instruction: &Instruction) -> Outcome<usize> {
         match request.offset < len as u128 {
             true => Ok(self.program.local_starts[request.memory.0] + request.offset as usize),
-            false => Err(found(instruction, Cause::OutOfBounds { index: request.offset as i128, length: len as u64 })),
+            false => Err(found(
+                instruction,
+                Cause::OutOfBounds { index: request.offset as i128, length: len as u64 },
+            )),
         }
     }
 
-    fn load(&mut self, request: Request, instruction: &Instruction, thread: &Thread, shared: &mut Watched) -> Outcome<u128> {
+    fn load(
+        &mut self,
+        request: Request,
+        instruction: &Instruction,
+        thread: &Thread,
+        shared: &mut Watched,
+    ) -> Outcome<u128> {
         let memory = &self.program.memories[request.memory.0];
         let value = match &memory.space {
             Space::Local { len } => Some(thread.registers[self.local(request, *len, instruction)?]),
-            Space::Table(values) => self.local(request, values.len(), instruction).map(|_| Some(values[request.offset as usize]))?,
+            Space::Table(values) => self
+                .local(request, values.len(), instruction)
+                .map(|_| Some(values[request.offset as usize]))?,
             _ => {
                 let (watched, at) = self.reach(request, instruction, thread, shared)?;
                 watched.bytes.read(at, instruction.ty.size())
             }
         };
-        let unwritten = || found(instruction, Cause::Uninitialized { memory: memory.display_name().into(), index: request.offset as u64 });
-        value.map(|value| if instruction.ty == ScalarType::Bool { (value != 0).into() } else { value }).ok_or_else(unwritten)
+        let unwritten = || {
+            found(
+                instruction,
+                Cause::Uninitialized { memory: memory.display_name().into(), index: request.offset as u64 },
+            )
+        };
+        value
+            .map(|value| if instruction.ty == ScalarType::Bool { (value != 0).into() } else { value })
+            .ok_or_else(unwritten)
     }
 
-    fn store(&mut self, request: Request, value: u128, instruction: &Instruction, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
+    fn store(
+        &mut self,
+        request: Request,
+        value: u128,
+        instruction: &Instruction,
+        thread: &mut Thread,
+        shared: &mut Watched,
+    ) -> Outcome<()> {
         if let Space::Local { len } = self.program.memories[request.memory.0].space {
             thread.registers[self.local(request, len, instruction)?] = value;
             return Ok(());
@@ -265,17 +307,33 @@ impl Machine<'_> {
         }
         let at = start + request.offset as usize * size;
         let Viewpoint { block, thread: position, .. } = thread.viewpoint;
-        let stamp = Stamp { block, thread: position, atomic: request.atomic, time: self.order.time, instruction: thread.next as u32 - 1 };
+        let stamp = Stamp {
+            block,
+            thread: position,
+            atomic: request.atomic,
+            time: self.order.time,
+            instruction: thread.next as u32 - 1,
+        };
         let shift = grain.trailing_zeros();
         for place in (at >> shift..(at + size) >> shift).filter(|_| memory.space.is_writable()) {
-            if let Some((other, wrote)) = watched.shadow.access(place, stamp, request.writes, &thread.viewpoint, &self.order) {
+            if let Some((other, wrote)) =
+                watched.shadow.access(place, stamp, request.writes, &thread.viewpoint, &self.order)
+            {
                 let access = |stamp: Stamp, writes| Access {
                     thread: ThreadId { block: stamp.block.into(), thread: stamp.thread.into() },
                     writes,
                     at: self.program.instructions[stamp.instruction as usize].at,
                 };
                 let (memory, index) = (memory.display_name().into(), request.offset as u64);
-                return Err(found(instruction, Cause::DataRace { memory, index, this: access(stamp, request.writes), other: access(other, wrote) }));
+                return Err(found(
+                    instruction,
+                    Cause::DataRace {
+                        memory,
+                        index,
+                        this: access(stamp, request.writes),
+                        other: access(other, wrote),
+                    },
+                ));
             }
         }
         Ok((watched, at))
@@ -290,7 +348,8 @@ impl Machine<'_> {
         thread: &mut Thread,
         shared: &mut Watched,
     ) -> Outcome<()> {
-        let (reading, operand) = (Request { writes: false, ..request }, thread.arg(instruction, instruction.args.len() - 1));
+        let (reading, operand) =
+            (Request { writes: false, ..request }, thread.arg(instruction, instruction.args.len() - 1));
         let (watched, at) = self.reach(reading, instruction, thread, shared)?;
         let mut released = watched.released.get(&at).copied().unwrap_or_default();
         let mut stored = Some(operand);
@@ -301,11 +360,15 @@ impl Machine<'_> {
             stored = match op {
                 AtomicOp::Load => None,
                 AtomicOp::CompareSwap => stored.filter(|_| before == thread.arg(instruction, 1)),
-                AtomicOp::Fetch(op) => Some(ir::evaluate(op, instruction.ty, instruction.ty, [before, operand, 0])),
+                AtomicOp::Fetch(op) => {
+                    Some(ir::evaluate(op, instruction.ty, instruction.ty, [before, operand, 0]))
+                }
                 _ => stored,
             };
             thread.set(instruction, 0, before);
-            thread.seen[0] = (thread.seen[0].rotate_left(5) ^ before as u64 ^ (at as u64) << 32).wrapping_mul(0x9E37_79B9_7F4A_7C15) | 1;
+            thread.seen[0] = (thread.seen[0].rotate_left(5) ^ before as u64 ^ (at as u64) << 32)
+                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
+                | 1;
             let learner = match order {
                 Ordering::Relaxed | Ordering::Release => &mut thread.unfenced,
                 _ => &mut thread.viewpoint.known,
@@ -318,7 +381,10 @@ impl Machine<'_> {
             Ordering::Relaxed | Ordering::Acquire => thread.fenced,
             _ => self.order.release(thread.viewpoint, request.atomic.unwrap_or(Scope::Block)),
         };
-        let (released, places) = (self.order.join(released, own), &mut self.reach(request, instruction, thread, shared)?.0.released);
+        let (released, places) = (
+            self.order.join(released, own),
+            &mut self.reach(request, instruction, thread, shared)?.0.released,
+        );
         if released != Known::default() || !places.is_empty() {
             places.insert(at, released);
         }

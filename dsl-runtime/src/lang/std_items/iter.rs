@@ -29,8 +29,8 @@ indexed! {
     [T, const N: usize] [T; N], [T, const N: usize] &[T; N], [T, const N: usize] &mut [T; N],
     [T, const N: usize] std::array::IntoIter<T, N>,
     [T] Sequence<T>, [T] &Sequence<T>, [T] &mut Sequence<T>, [T] smallvec::IntoIter<[T; 8]>,
-    [I: Indexed] Rev<I>, [I: Indexed] StepBy<I>, [I: Indexed] Skip<I>, [I: Indexed] Take<I>,
-    [I: Indexed] Enumerate<I>, [I: Indexed] Copied<I>, [A: Indexed, B: Indexed] Zip<A, B>,
+    // The methods that make these check what they are made from.
+    [I] Rev<I>, [I] StepBy<I>, [I] Skip<I>, [I] Take<I>, [I] Enumerate<I>, [I] Copied<I>, [A, B] Zip<A, B>,
 }
 
 impl<I: Iterable, F> Iterable for Map<I, F> {}

@@ -15,12 +15,16 @@ use crate::device;
 
 /// Every twin imports these, so that `x.len()` finds `x.len_on_device()`.
 pub mod methods {
-    pub use super::compare::{OrdMethods as _, OrderingMethods as _, PartialEqMethods as _, PartialOrdMethods as _};
-    pub use super::iter::{
-        AdaptorMethods as _, CopiedMethods as _, IntoIterMethods as _, IteratorMethods as _, RangeInclusiveMethods as _,
-        RangeMethods as _,
+    pub use super::compare::{
+        OrdMethods as _, OrderingMethods as _, PartialEqMethods as _, PartialOrdMethods as _,
     };
-    pub use super::option::{BoolMethods as _, OptionMethods as _, OptionRefMethods as _, ResultMethods as _};
+    pub use super::iter::{
+        AdaptorMethods as _, CopiedMethods as _, IntoIterMethods as _, IteratorMethods as _,
+        RangeInclusiveMethods as _, RangeMethods as _,
+    };
+    pub use super::option::{
+        BoolMethods as _, OptionMethods as _, OptionRefMethods as _, ResultMethods as _,
+    };
     pub use super::slice::{ArrayMethods as _, SliceMethods as _};
     pub use super::traits::{CloneMethod as _, DefaultMethod as _, FromMethod as _, IntoMethod};
     pub use crate::describe::twin::{HasBuiltInAssign as _, HasIndexMut as _, HasNeither as _};

@@ -1,0 +1,105 @@
+use crate::common::views::Sample;
+use crate::common::*;
+use crate::{Append, appended, lines, random_shape};
+use fastrand::Rng;
+use warpwright::prelude::*;
+
+fn reduce<T: Element, O: op::Operator<T>>(values: &[T], op: O) -> O::Output {
+    prims::reduce(&upload(&device(), values), op, ..).unwrap().to_vec().unwrap()[0]
+}
+
+fn check(x: &Sample<u32>, axes: &[usize]) {
+    let (shape, signed) = (x.tensor.shape(), Vec::from_iter(axes.iter().rev().map(|&axis| axis as isize)));
+    let lines = Vec::from_iter(
+        lines(shape, axes).iter().map(|line| Vec::from_iter(line.iter().map(|&at| x.values[at]))),
+    );
+    let numbers = Vec::from_iter(lines.iter().map(|line| *appended(line).last().unwrap()));
+    let firsts = Vec::from_iter(
+        lines
+            .iter()
+            .map(|line| line.iter().position(|value| Some(value) == line.iter().max()).unwrap() as i64),
+    );
+    assert_eq!(
+        prims::reduce(&x.tensor, Append, &signed).unwrap().to_vec().unwrap(),
+        numbers,
+        "{:?} over {axes:?}",
+        x.tensor
+    );
+    assert_eq!(
+        prims::reduce(&x.tensor, op::ArgMax, &signed).unwrap().to_vec().unwrap(),
+        firsts,
+        "{:?} over {axes:?}",
+        x.tensor
+    );
+}
+
+#[test]
+fn any_axes_of_any_view() {
+    let (device, mut rng) = (device(), Rng::with_seed(2));
+    for _ in 0..30 {
+        let shape = random_shape(&mut rng, 0);
+        let axes = Vec::from_iter((0..shape.len()).filter(|_| rng.bool()));
+        check(&Sample::new(&device, &mut rng, &shape, |rng| rng.u32(..50)), &axes);
+    }
+}
+
+#[test]
+fn long_rows_and_columns_take_several_passes() {
+    let (device, mut rng) = (device(), Rng::with_seed(3));
+    for (shape, axis) in [([1, 300_003], 1), ([3, 20_000], 1), ([5001, 12], 0), ([70_000, 4], 1)] {
+        check(&Sample::contiguous(&device, &mut rng, &shape, |rng| rng.u32(..1000)), &[axis]);
+    }
+}
+
+#[test]
+fn float_sums_are_accurate_and_repeat() {
+    let values = Vec::from_iter((0..200_000).map(|i| 0.1 + (i % 7) as f32));
+    let (sum, exact) = (reduce(&values, op::Sum), values.iter().map(|&value| f64::from(value)).sum::<f64>());
+    assert!((f64::from(sum) - exact).abs() < 1e-6 * exact, "{sum} is not {exact}");
+    assert_eq!(reduce(&values, op::Sum).to_bits(), sum.to_bits());
+}
+
+#[test]
+fn sums_widen() {
+    assert_eq!(reduce(&[f16::ONE; 6000], op::Sum), f16::from_f32(6000.0));
+    assert_eq!(reduce(&[f16::MAX; 6000], op::Mean), f16::MAX);
+    assert_eq!(reduce(&[1i64 << 53, 1], op::Sum), (1 << 53) + 1);
+    assert_eq!(reduce(&[255u8; 1000], op::Sum), 255_000);
+    assert_eq!(reduce(&[true; 257], op::Sum), 257);
+    assert_eq!(reduce(&[-100i8; 5], op::Prod), -10_000_000_000);
+}
+
+#[test]
+fn extremes_take_nan_and_the_first_of_equals() {
+    let with_nan = [2.0, f32::NAN, 9.0, f32::NAN];
+    assert!(reduce(&with_nan, op::Max).is_nan() && reduce(&with_nan, op::Min).is_nan());
+    assert_eq!((reduce(&with_nan, op::ArgMax), reduce(&with_nan, op::ArgMin)), (1, 1));
+    assert_eq!(
+        (reduce(&[f32::NEG_INFINITY; 3], op::Max), reduce(&[f32::NEG_INFINITY; 3], op::ArgMax)),
+        (f32::NEG_INFINITY, 0)
+    );
+    let halves = [-3.0, -2.0].map(f16::from_f32);
+    assert_eq!((reduce(&halves, op::Max), reduce(&halves, op::ArgMax)), (halves[1], 1));
+    assert_eq!((reduce(&[1, 8, 8, 0, 8], op::ArgMax), reduce(&vec![7u8; 1_000_000], op::ArgMax)), (1, 0));
+}
+
+#[test]
+fn an_f16_view_at_an_odd_offset_reduces_as_a_copy_does() {
+    let x = upload(&device(), &Vec::from_iter((0..1003).map(|i| f16::cast_from(i % 3))));
+    assert_eq!(
+        prims::reduce(&x.slice(0, 3..).unwrap(), op::Sum, 0).unwrap().to_vec().unwrap(),
+        [f16::from_f32(999.0)]
+    );
+}
+
+#[test]
+fn empty_axes_give_the_identity_or_an_error() {
+    let x = device().zeros::<f32>([2, 0]).unwrap();
+    assert_eq!(prims::reduce(&x, op::Sum, 1).unwrap().to_vec().unwrap(), [0.0; 2]);
+    assert_eq!(prims::reduce(&x, op::Prod, ..).unwrap().to_vec().unwrap(), [1.0]);
+    assert!(prims::reduce(&x, op::Mean, -1).unwrap().to_vec().unwrap()[1].is_nan());
+    assert_eq!(prims::reduce(&x, op::Max, prims::Keep(0)).unwrap().shape(), [1, 0]);
+    assert_error(prims::reduce(&x, op::Max, 1), &["no result", "[2, 0]"]);
+    assert_error(prims::reduce(&x, op::Sum, [1, -1]), &["repeated"]);
+    assert_error(prims::reduce(&x, op::Sum, 2), &["no axis 2"]);
+}

@@ -1,0 +1,113 @@
+//! The examples and the suite as programs, and what happens on a machine that lacks something.
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
+
+/// Builds a target such as `--example quickstart`, and gives its path.
+fn build(kind: &str, name: &str) -> PathBuf {
+    let output = Command::new(env!("CARGO"))
+        .args(["build", "--quiet", "--message-format=json", kind, name])
+        .output()
+        .unwrap();
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    let messages = String::from_utf8(output.stdout).unwrap();
+    let path = messages.rsplit("\"executable\":\"").next().and_then(|rest| rest.split('"').next());
+    path.unwrap().into()
+}
+
+/// Whether the command succeeded, and all that it printed.
+fn run(command: &mut Command) -> (bool, String) {
+    let output = command.current_dir(SCRATCH).output().unwrap();
+    (output.status.success(), String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into())
+}
+
+#[test]
+fn every_example_runs_and_names_its_device() {
+    let device = warpwright::Device::any().unwrap().to_string();
+    for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").read_dir().unwrap() {
+        let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        let (succeeded, printed) = run(&mut Command::new(build("--example", &name)));
+        assert!(succeeded && printed.contains(&device), "{name}: {printed}");
+    }
+}
+
+#[test]
+fn the_suite_checks_and_times_a_file_of_cases() {
+    let (suite, path) = (build("--bench", "suite"), Path::new(SCRATCH).join("cases.txt"));
+    let run_on = |text: &str| {
+        std::fs::write(&path, text).unwrap();
+        run(Command::new(&suite).arg(&path))
+    };
+    let (succeeded, printed) = run_on(
+        "\u{feff}# a comment\r\nsum sum f16 6x50 p:1,0 0 # another\r\n\r\npick gather u8 4x9 - 1:4x3\r\n",
+    );
+    let rows = Vec::from_iter(
+        printed.lines().map(|line| Vec::from_iter(line.split('\t'))).filter(|row| row.len() == 4),
+    );
+    assert!(succeeded, "{printed}");
+    assert_eq!(
+        Vec::from_iter(rows.iter().map(|row| (row[0], row[1]))),
+        [("sum", "warpwright"), ("pick", "warpwright")]
+    );
+    assert!(rows.iter().all(|row| row[2].parse::<f64>().is_ok() && row[3].parse::<f64>().is_ok()));
+
+    let (succeeded, printed) = run_on("\nbad sum f32 6,50 - 0\n");
+    assert!(!succeeded && printed.contains("cases.txt:2: `6,50`"), "{printed}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_missing_driver_gpu_or_nvrtc_is_an_error_that_says_what_to_install() {
+    let (quickstart, folder) = (build("--example", "quickstart"), Path::new(SCRATCH).join("mock-driver"));
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/tools/mock_driver.rs");
+    std::fs::create_dir_all(&folder).unwrap();
+    assert!(
+        run(Command::new("rustc")
+            .args(["--edition=2024", "--crate-type=cdylib", "-o"])
+            .arg(folder.join("libcuda.so"))
+            .arg(source))
+        .0
+    );
+
+    let start = |device: &str, driver: Option<&str>| {
+        let mut command = Command::new(&quickstart);
+        command
+            .env("WARPWRIGHT_DEVICE", device)
+            .env_remove("WARPWRIGHT_CHECK_SM")
+            .env_remove("LD_LIBRARY_PATH");
+        if let Some(state) = driver {
+            command.env("LD_LIBRARY_PATH", &folder).env("MOCK_DRIVER", state);
+        }
+        let (succeeded, printed) = run(&mut command);
+        // A panic that is caught would still end a program built with `panic = "abort"`.
+        assert!(!printed.contains("panicked"), "{printed}");
+        (succeeded, printed)
+    };
+    let refuses = |device, driver, advice: &str| {
+        let (succeeded, printed) = start(device, driver);
+        assert!(!succeeded && printed.contains(advice), "{printed}");
+    };
+    refuses("cuda", Some("no GPU"), "finds no GPU; install one");
+    assert!(start("", Some("no GPU")).1.contains("on simulator"));
+    refuses("", Some("old"), "supports only CUDA 11.8; install version 525");
+    refuses("", Some("broken"), "does not start; reinstall it");
+    refuses("gpu", None, "must be `cuda` or `simulator`");
+
+    let installed = |library: &str| run(Command::new("/sbin/ldconfig").arg("-p")).1.contains(library);
+    for (library, driver, advice) in [
+        ("libcuda.so", None, "driver was not found; install it"),
+        ("libnvrtc.so", Some("fine"), "pip install nvidia-cuda-nvrtc"),
+    ] {
+        if installed(library) {
+            std::io::Write::write_all(
+                &mut std::io::stderr(),
+                format!("skipped the case without {library}: it is installed\n").as_bytes(),
+            )
+            .unwrap();
+        } else {
+            refuses("cuda", driver, advice);
+        }
+    }
+}

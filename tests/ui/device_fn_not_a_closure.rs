@@ -1,0 +1,5 @@
+use warpwright::prelude::*;
+
+fn main() {
+    let _ = device_fn!(f32::exp);
+}

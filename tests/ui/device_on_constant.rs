@@ -1,0 +1,6 @@
+use warpwright::prelude::*;
+
+#[device]
+pub const SIZE: usize = 4;
+
+fn main() {}

@@ -1,0 +1,8 @@
+use warpwright::prelude::*;
+
+#[device]
+pub struct Named {
+    pub name: String,
+}
+
+fn main() {}

@@ -1,0 +1,10 @@
+use warpwright::prelude::*;
+
+pub struct Model;
+
+impl Model {
+    #[kernel]
+    pub fn k(&self) {}
+}
+
+fn main() {}

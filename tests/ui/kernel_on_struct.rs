@@ -1,0 +1,6 @@
+use warpwright::prelude::*;
+
+#[kernel]
+pub struct Model;
+
+fn main() {}

@@ -1,0 +1,6 @@
+#[allow(unused_imports)]
+use warpwright::prelude::*;
+
+fn main() {
+    println!("{}", ABSOLUTE_POS);
+}
