@@ -326,3 +326,23 @@ fast_divmod! {
     fast_divmod_is_exact_for_u32: u32;
     fast_divmod_is_exact_for_u64: u64;
 }
+
+#[test]
+fn every_way_to_negate_the_smallest_i16_wraps() {
+    let negations = device_fn!(|x: i16| {
+        let (wide, unsigned) = (i32::from(x), x as u16);
+        let ways = [
+            -x,
+            0 - x,
+            x * (1 - 2),
+            !x + 1,
+            x.abs(),
+            x.max(-x),
+            -wide as i16,
+            wide.abs() as i16,
+            (0 - unsigned) as i16,
+        ];
+        ways.map(|negated| (i32::from(negated), negated > 0))
+    });
+    assert_eq!(run(&[i16::MIN], negations), [[(-32768, false); 9]]);
+}

@@ -201,6 +201,7 @@ pub(super) fn cast(from: ScalarType, to: ScalarType, value: &Text) -> Text {
         (_, BF16) => call("ww::to_bf16", args),
         (_, Bool) => operation(Op::Ne, from, Bool, &[value.clone(), Text::atom("0".into())]),
         (F32 | F64, _) if !to.is_float() => call(&format!("ww::saturating_cast<{}>", c_type(to)), args),
+        (_, I16 | U16) if from.size() > 2 => call(&format!("ww::narrow<{}>", c_type(to)), args),
         _ => value.cast(to),
     }
 }

@@ -60,22 +60,32 @@ template <> struct Unsigned<8> { typedef u64 Type; };
 template <> struct Unsigned<16> { typedef unsigned __int128 Type; };
 #endif
 
+//// narrow
+// The assembler forgets to wrap a 16-bit `neg` or `abs` of -32768. The optimiser cannot see through this
+// conversion, so it leaves arithmetic at 32 bits and never emits those.
+template <class T, class Wide> __device__ inline T narrow(Wide x) {
+    if constexpr (sizeof(T) != 2) return T(x);
+    u16 low;
+    asm("cvt.u16.u32 %0, %1;" : "=h"(low) : "r"(u32(x)));
+    return T(low);
+}
+
 //// wrapping_add
-template <class T> __device__ inline T wrapping_add(T a, T b) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) + b); }
+template <class T> __device__ inline T wrapping_add(T a, T b) { return ww::narrow<T>(typename ww::Unsigned<sizeof(T)>::Type(a) + b); }
 
 //// wrapping_sub
-template <class T> __device__ inline T wrapping_sub(T a, T b) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) - b); }
+template <class T> __device__ inline T wrapping_sub(T a, T b) { return ww::narrow<T>(typename ww::Unsigned<sizeof(T)>::Type(a) - b); }
 
 //// wrapping_mul
-template <class T> __device__ inline T wrapping_mul(T a, T b) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) * b); }
+template <class T> __device__ inline T wrapping_mul(T a, T b) { return ww::narrow<T>(typename ww::Unsigned<sizeof(T)>::Type(a) * b); }
 
 //// wrapping_shl
-template <class T> __device__ inline T wrapping_shl(T a, u32 n) { return T(typename ww::Unsigned<sizeof(T)>::Type(a) << n); }
+template <class T> __device__ inline T wrapping_shl(T a, u32 n) { return ww::narrow<T>(typename ww::Unsigned<sizeof(T)>::Type(a) << n); }
 
 //// wrapping_neg
 template <class T> __device__ inline T wrapping_neg(T a) {
     typename ww::Unsigned<sizeof(T)>::Type bits = a;
-    return T(0 - bits);
+    return ww::narrow<T>(0 - bits);
 }
 
 //// min
