@@ -8,3 +8,9 @@ pub mod prelude {
     pub use crate::{op, prims};
     pub use warpwright_runtime::prelude::*;
 }
+
+/// Has the manual's examples compiled and run.
+#[cfg(doctest)]
+#[doc = include_str!("../docs/language.md")]
+#[doc = include_str!("../docs/primitives.md")]
+struct Manual;

@@ -45,8 +45,8 @@ fn map_runs<R: Read>(source: &R, output: &mut [R::Item], #[comptime] width: usiz
         output.store_vector(start, &source.read_run(start, width));
     } else if width > 1 {
         #[unroll(1)]
-        for position in start..output.len() {
-            output[position] = source.read(position);
+        for (position, slot) in output.iter_mut().enumerate().skip(start) {
+            *slot = source.read(position);
         }
     }
 }

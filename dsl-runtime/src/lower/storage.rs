@@ -30,12 +30,15 @@ struct State {
     content: Content,
 }
 
+/// A form, and the nodes of its fields.
+type Case = (Form, Rc<[Node]>);
+
 enum Content {
     Empty,
     Scalar(Cell),
     Array(usize, Node),
     /// The node that holds the tag, and every form that has been stored.
-    Cases(Node, Vec<(Form, Rc<[Node]>)>),
+    Cases(Node, Vec<Case>),
     /// An iterator that cannot be used again.
     Spent,
 }
@@ -158,7 +161,7 @@ impl Lowerer {
         &mut self,
         node: &Node,
         index: Operand,
-    ) -> Flow<(Operand, Vec<(Form, Rc<[Node]>)>)> {
+    ) -> Flow<(Operand, Vec<Case>)> {
         self.observe(node);
         let (tag, mut cases) = match &node.0.borrow().content {
             Content::Cases(tag, cases) => (tag.clone(), cases.clone()),
