@@ -26,14 +26,13 @@ mod ir;
 mod lang;
 mod lower;
 
-pub use backend::{Grid, Properties};
+pub use backend::cuda::Version;
+pub use backend::{Grid, Properties, Resources};
+pub use cudarc;
 pub use describe::{Binder, DeviceType, DeviceValue, Stored};
 pub use error::{Access, Cause, Error, Fault, Location, Result, ThreadId};
 pub use half::{bf16, f16};
-pub use host::{
-    Buffer, Device, DeviceTensor, Dims, Input, Output, Scratch, Storage, StorageMut, Strides, TensorBase,
-    TensorView, TensorViewMut,
-};
+pub use host::{Borrowed, BorrowedMut, Buffer, Device, DeviceTensor, Diagnosis, Dims, Graph, Input, KernelReport, Lent, MemoryUse, Output, Pinned, Scratch, Storage, StorageMut, Strides, TensorBase, TensorView, TensorViewMut};
 pub use ir::{ScalarType, WARP_SIZE};
 pub use lang::{
     Atomic, AtomicValue, Callable, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView, Numeric,

@@ -1,4 +1,4 @@
-//! What runs IR: a CUDA device, or the simulator. Both have memory at addresses, and a queue of launches.
+//! What runs IR: a CUDA device, or the simulator. Both have memory at addresses, and streams of work.
 
 pub(crate) mod cuda;
 mod grid;
@@ -8,9 +8,9 @@ pub use grid::Grid;
 
 use crate::error::{Cause, Location, Result};
 use crate::ir::Kernel;
-
-/// Launches between two calls of [`Backend::finish`]. Each has its own slot to record a fault in.
-pub(crate) const FAULT_SLOTS: usize = 4096;
+use cudarc::driver::CudaStream;
+use std::sync::Arc;
+use std::time::Duration;
 
 /// What a device is and can do.
 #[derive(Clone, Debug)]
@@ -33,41 +33,97 @@ pub struct Properties {
 }
 
 /// A fault as a backend finds it.
+#[derive(Clone)]
 pub(crate) enum Raised {
     /// One of the kernel's checks failed, and reported these words.
     Check(usize, Vec<u64>),
     Found(Location, Cause),
 }
 
+/// A queue of work. The simulator needs none: it does everything at once.
+#[derive(Clone, Default)]
+pub(crate) struct Stream(pub Option<Arc<CudaStream>>);
+
+/// What a compiled kernel takes of a multiprocessor.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Resources {
+    /// Registers for each thread.
+    pub registers: usize,
+    /// Bytes that a thread stores to local memory for want of registers.
+    pub spilled_bytes: usize,
+    /// A thread's bytes of local memory, for spills and for arrays with run-time indices.
+    pub local_bytes: usize,
+    /// A block's bytes of shared memory, without those that a launch adds.
+    pub shared_bytes: usize,
+    /// The share of a multiprocessor's threads that its blocks can fill, from 0 to 1.
+    pub occupancy: f64,
+}
+
+/// Bytes in the slot where a launch records its fault.
+pub(crate) const SLOT_BYTES: usize = 128;
+
+/// Addresses that callers pass lie in live allocations, and work on a stream is done in order.
 pub(crate) trait Backend: Send + Sync {
     fn properties(&self) -> &Properties;
 
+    fn new_stream(&self) -> Result<Stream>;
+    /// Makes later work on `then` wait for the work so far on `first`. Calls must not overlap.
+    fn order(&self, first: &Stream, then: &Stream) -> Result<()>;
+    fn sync(&self, stream: &Stream) -> Result<()>;
+    /// How long the device takes over what `work` queues on `stream`.
+    fn time(&self, stream: &Stream, work: &mut dyn FnMut()) -> Result<Duration>;
+
     /// The address is a multiple of 256.
-    fn allocate(&self, bytes: usize) -> Result<u64>;
-
-    /// Frees an allocation once the work queued so far is done.
-    fn free(&self, address: u64);
-
-    fn zero(&self, address: u64, bytes: usize) -> Result<()>;
-
-    /// # Safety
-    /// `from` is valid for `bytes`, and the target lies in one allocation.
-    unsafe fn write(&self, address: u64, from: *const u8, bytes: usize) -> Result<()>;
-
-    /// Waits for the work queued so far.
+    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<u64>;
+    fn free(&self, address: u64, stream: &Stream);
+    /// Gives back the memory of finished frees.
+    fn trim(&self) -> Result<()>;
+    /// Bytes taken from the device, in use or not.
+    fn reserved_bytes(&self) -> Result<usize>;
+    /// Keeps host memory in place, so that copies reach it directly.
     ///
     /// # Safety
-    /// `to` is valid for `bytes`, and the source lies in one allocation.
-    unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()>;
+    /// The range is whole pages of one allocation, which lives until `unpin`.
+    unsafe fn pin(&self, start: *mut u8, bytes: usize) -> Result<()>;
+    /// # Safety
+    /// `start` was pinned.
+    unsafe fn unpin(&self, start: *mut u8);
+
+    fn zero(&self, address: u64, bytes: usize, stream: &Stream) -> Result<()>;
+    /// # Safety
+    /// `from` is valid for `bytes` until this returns.
+    unsafe fn write(&self, address: u64, from: *const u8, bytes: usize, stream: &Stream) -> Result<()>;
+    /// Waits for `stream`.
+    ///
+    /// # Safety
+    /// `to` is valid for `bytes`.
+    unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize, stream: &Stream) -> Result<()>;
 
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>>;
+    /// What `work` queues, as one unit that is cheaper to queue again. `None` if there is no such thing.
+    fn capture(&self, work: &dyn Fn(&Stream) -> Result<()>) -> Result<Option<Box<dyn Captured>>>;
 
-    /// Waits for the work queued so far, and takes the faults of its launches, by slot.
-    fn finish(&self) -> Result<Vec<(usize, Raised)>>;
+    /// Makes `count` fault slots from `slots` on empty. Waits for `stream`.
+    fn empty_slots(&self, slots: u64, count: usize, stream: &Stream) -> Result<()>;
+    /// Whether some launch has recorded a fault since `clear_alarm`.
+    fn alarm(&self) -> bool;
+    fn clear_alarm(&self);
+    /// The faults in those slots, in ascending order. Their launches must be done.
+    fn faults(&self, slots: u64, count: usize, stream: &Stream) -> Result<Vec<(usize, Raised)>>;
 }
 
 pub(crate) trait Executable: Send + Sync {
     /// # Safety
-    /// `values` were bound with the signature that the kernel was lowered for, and `grid` has its block shape.
-    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: usize) -> Result<()>;
+    /// `values` were bound with the signature that the kernel was lowered for, `grid` has its block shape,
+    /// and `slot` is the address of a fault slot.
+    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: u64, stream: &Stream) -> Result<()>;
+
+    fn resources(&self) -> Result<Option<Resources>>;
+}
+
+pub(crate) trait Captured: Send + Sync {
+    /// # Safety
+    /// All memory that the captured work uses is still allocated, and calls do not overlap.
+    unsafe fn replay(&self, stream: &Stream) -> Result<()>;
 }

@@ -163,3 +163,15 @@ template <class... Words> __device__ __noinline__ void report(ww::Fault* fault, 
 __device__ inline bool has_faulted(ww::Fault* fault, u32& passes) {
     return ++passes % 1024 == 0 && *(volatile u32*)&fault->check;
 }
+
+//// follow_previous_kernel
+// From sm_90 on, a kernel is launched while the one before it still runs, and waits here. The result is always
+// true: the branch on it keeps the assembler from moving read-only loads above the wait.
+__device__ inline bool follow_previous_kernel() {
+    u32 bytes = 0;
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u32 %0, %%dynamic_smem_size;"
+                 : "=r"(bytes) :: "memory");
+#endif
+    return bytes != ~0u;
+}

@@ -56,6 +56,7 @@ pub(crate) fn print(kernel: &Kernel) -> Source {
     };
     printer.signature(&entry);
     printer.depth = 1;
+    printer.line(None, "if (!ww::follow_previous_kernel()) return;");
     printer.declare_memories(all_dynamic);
     if kernel.any(|stmt| matches!(stmt.action, Action::WatchFaults)) {
         printer.line(None, "u32 passes = 0;");

@@ -2,6 +2,8 @@
 
 use super::{Callee, DeviceType, Layout, Variant};
 use crate::ir::{Constant, ScalarType};
+use std::any::Any;
+use std::sync::Arc;
 use std::hash::{Hash, Hasher};
 
 /// A value that can be a kernel's argument or a constant in device code. `#[device]` implements it.
@@ -51,11 +53,10 @@ pub(crate) enum Token {
 }
 
 /// A buffer that a launch touches.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(crate) struct BufferArgument {
-    pub context: usize,
-    /// The start of the allocation, which identifies it.
-    pub base: u64,
+    /// The host's allocation, which this layer does not know.
+    pub block: Arc<dyn Any + Send + Sync>,
     /// The position of its address in `values`.
     pub value: usize,
     pub writable: bool,
@@ -134,8 +135,8 @@ impl Binder {
         // Offsets count scalars, which in a struct may be single bytes.
         let offsets = if matches!(element, Layout::Scalar(_)) { len } else { len * element.size() };
         self.needs_wide_addresses |= i32::try_from(offsets).is_err() || element.holds_addresses();
-        self.buffers.push(BufferArgument { value: self.values.len(), ..buffer });
         self.signature.push(Token::Buffer { element: ByAddress(element), writable: buffer.writable });
+        self.buffers.push(BufferArgument { value: self.values.len(), ..buffer });
         self.values.extend([address as u128, len as u128]);
     }
 

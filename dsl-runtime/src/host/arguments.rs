@@ -1,5 +1,7 @@
 //! How host values become a kernel's reference parameters.
 
+use super::pool::Block;
+use std::sync::Arc;
 use super::{Storage, StorageMut, TensorBase};
 use crate::describe::{Binder, BufferArgument, DeviceValue, Stored};
 use crate::error::Error;
@@ -83,8 +85,7 @@ impl<S: Storage> TensorBase<S> {
         }
         let (buffer, span) = (self.storage.buffer(), self.layout.span());
         let argument = BufferArgument {
-            context: buffer.device.id(),
-            base: buffer.address,
+            block: Arc::<Block>::clone(&buffer.block),
             value: 0,
             writable,
             whole: self.len() == buffer.len,

@@ -1,51 +1,43 @@
 //! Device memory, owned or borrowed.
 
-use super::Device;
 use super::ledger::Entry;
-use crate::error::{Error, Result};
+use super::pool::Block;
+use super::{Device, graph};
+use crate::error::Result;
 use crate::lang::Element;
 use std::marker::PhantomData;
+use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
-/// An allocation of `T`s on a device. It is freed once the work that was queued before its drop is done.
+/// An allocation of `T`s on a device. It may be dropped while work that uses it is still queued.
 pub struct Buffer<T> {
     pub(super) device: Device,
-    pub(super) address: u64,
+    pub(super) block: ManuallyDrop<Arc<Block>>,
     pub(super) len: usize,
     element: PhantomData<T>,
 }
 
 impl<T> Buffer<T> {
     pub(super) fn new(device: &Device, len: usize) -> Result<Self> {
-        let (bytes, total) = (len.saturating_mul(size_of::<T>()), device.properties().memory_bytes);
-        if bytes > isize::MAX as usize {
-            return Err(Error::OutOfMemory { requested: bytes, free: total, total });
-        }
-        // Even an empty buffer has an address of its own, which identifies it.
-        Ok(Self::at(device, device.context.backend.allocate(bytes.max(1))?, len))
+        let (device, bytes) = (device.active(), len.saturating_mul(size_of::<T>()));
+        let block = if graph::is_recording(&device) { graph::allocate(&device, bytes) } else { device.allocate(bytes) };
+        Ok(Self::of(&device, block?, len))
     }
 
-    /// Takes over an allocation.
-    pub(super) fn at(device: &Device, address: u64, len: usize) -> Self {
-        Self { device: device.clone(), address, len, element: PhantomData }
-    }
-
-    /// Gives up the allocation without freeing it.
-    pub(super) fn leak(&mut self) -> u64 {
-        self.clear_fault();
-        std::mem::take(&mut self.address)
+    pub(super) fn of(device: &Device, block: Arc<Block>, len: usize) -> Self {
+        Self { device: device.clone(), block: ManuallyDrop::new(block), len, element: PhantomData }
     }
 
     pub(super) fn clear_fault(&self) {
-        self.device.ledger().record(Entry::Clear(self.address));
+        self.device.context().lock().ledger.record(Entry::Clear(self.block.id()));
     }
 }
 
 impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
-        if self.address != 0 {
-            let address = self.leak();
-            self.device.context.backend.free(address);
-        }
+        // SAFETY: the field is not used again.
+        let block = unsafe { ManuallyDrop::take(&mut self.block) };
+        if graph::is_recording(&self.device) { graph::recycle(block) } else { self.device.recycle(block) }
     }
 }
 
@@ -70,7 +62,7 @@ pub trait StorageMut: Storage {
     fn buffer_mut(&mut self) -> &mut Buffer<Self::Element>;
 }
 
-mod sealed {
+pub(super) mod sealed {
     pub trait Sealed {}
 }
 

@@ -1,13 +1,15 @@
 //! The kernels that a device has compiled.
 
-use crate::backend::{Backend, Executable};
+use super::Device;
+use super::context::lock;
+use crate::backend::{Backend, Executable, Resources};
 use crate::describe::Token;
 use crate::error::{Error, Result};
 use crate::ir::{Action, Check, Kernel, Param, Report, walk};
 use crate::lower::{Instance, KernelOptions, lower};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
-use std::sync::{Arc, OnceLock, PoisonError, RwLock};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError, RwLock};
 
 /// The most bytes of parameters that every CUDA 12 driver takes.
 const PARAMETER_BYTES: usize = 4096;
@@ -24,51 +26,77 @@ pub(super) struct Compiled {
     pub writes: Vec<usize>,
 }
 
-struct Entry {
+/// A kernel for one instance and signature, compiled or not.
+pub(super) struct Specialised {
+    options: &'static KernelOptions,
     instance: Instance,
     signature: Vec<Token>,
-    /// The first launch fills it, and only launches of the same kernel wait for that.
+    /// Held while it is compiled, so only launches of this same kernel wait.
+    compiling: Mutex<()>,
     compiled: OnceLock<Result<Arc<Compiled>>>,
 }
 
 /// By the hash of instance and signature, so that a lookup needs no owned key.
 #[derive(Default)]
-pub(super) struct Kernels(RwLock<FxHashMap<u64, Vec<Arc<Entry>>>>);
+pub(super) struct Kernels(RwLock<FxHashMap<u64, Vec<Arc<Specialised>>>>);
+
+/// A kernel that a device has compiled.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct KernelReport {
+    /// The Rust function's name. Profilers show it with `_kernel` after it.
+    pub name: &'static str,
+    /// The shape of the blocks that it was compiled for.
+    pub block: [u32; 3],
+    /// `None` on the simulator.
+    pub resources: Option<Resources>,
+}
 
 impl Kernels {
-    pub fn get(
-        &self,
-        backend: &dyn Backend,
-        options: &KernelOptions,
-        instance: Instance,
-        signature: &[Token],
-    ) -> Result<Arc<Compiled>> {
+    pub fn find(&self, options: &'static KernelOptions, instance: Instance, signature: &[Token]) -> Arc<Specialised> {
         let hash = FxBuildHasher.hash_one((instance, signature));
-        let is_meant = |entry: &&Arc<Entry>| entry.instance == instance && entry.signature == signature;
-        {
-            let known = self.0.read().unwrap_or_else(PoisonError::into_inner);
-            if let Some(compiled) =
-                known.get(&hash).and_then(|entries| entries.iter().find(is_meant)?.compiled.get())
-            {
-                return compiled.clone();
+        let among = |kernels: &[Arc<Specialised>]| kernels.iter().find(|known| known.instance == instance && known.signature == signature).cloned();
+        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&hash).and_then(|kernels| among(kernels)) {
+            return known;
+        }
+        let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
+        let kernels = all.entry(hash).or_default();
+        among(kernels).unwrap_or_else(|| {
+            kernels.push(Arc::new(Specialised { options, instance, signature: signature.into(), compiling: Mutex::new(()), compiled: OnceLock::new() }));
+            kernels[kernels.len() - 1].clone()
+        })
+    }
+}
+
+impl Specialised {
+    pub fn is_compiled(&self) -> bool {
+        self.compiled.get().is_some()
+    }
+
+    /// Compiles it if no thread has. Only a failure that would repeat is remembered.
+    pub fn compiled(&self, backend: &dyn Backend) -> Result<&Arc<Compiled>> {
+        if !self.is_compiled() {
+            let _turn = lock(&self.compiling);
+            if !self.is_compiled() {
+                match lower(self.options, self.instance, &self.signature).and_then(|kernel| Compiled::new(backend, kernel)) {
+                    Err(error @ Error::Cuda(_)) => return Err(error),
+                    result => drop(self.compiled.set(result.map(Arc::new))),
+                }
             }
         }
-        let entry = {
-            let mut known = self.0.write().unwrap_or_else(PoisonError::into_inner);
-            let entries = known.entry(hash).or_default();
-            entries.iter().find(is_meant).cloned().unwrap_or_else(|| {
-                entries.push(Arc::new(Entry {
-                    instance,
-                    signature: signature.into(),
-                    compiled: OnceLock::new(),
-                }));
-                entries[entries.len() - 1].clone()
-            })
-        };
-        entry
-            .compiled
-            .get_or_init(|| Compiled::new(backend, lower(options, instance, signature)?).map(Arc::new))
-            .clone()
+        self.compiled.wait().as_ref().map_err(Clone::clone)
+    }
+}
+
+impl Device {
+    /// The kernels that this device has compiled so far, those of primitives too, by name.
+    pub fn kernels(&self) -> Result<Vec<KernelReport>> {
+        let all = self.context().kernels.0.read().unwrap_or_else(PoisonError::into_inner);
+        let compiled = all.values().flatten().filter_map(|kernel| Some((kernel.instance.block, kernel.compiled.get()?.as_ref().ok()?)));
+        let report = |(block, kernel): (_, &Arc<Compiled>)| Ok(KernelReport { name: kernel.name, block, resources: kernel.executable.resources()? });
+        let mut reports = compiled.map(report).collect::<Result<Vec<_>>>()?;
+        reports.sort_by_key(|report| (report.name, report.block));
+        Ok(reports)
     }
 }
 

@@ -1,21 +1,27 @@
 //! One launch: bind the arguments, find the compiled kernel, queue it.
 
-use super::Device;
+use super::context::State;
 use super::kernels::{Compiled, check_shared};
-use super::ledger::Entry;
+use super::ledger::{Entry, this_thread};
+use super::pool::Block;
+use super::{Device, graph};
 use crate::backend::Grid;
 use crate::cuda_c;
-use crate::describe::{Binder, Callee, Describer};
+use crate::describe::{Binder, BufferArgument, Callee, Describer};
 use crate::error::{Error, Result};
 use crate::lower::{Instance, KernelOptions, PRINT_WORDS, lower};
 use std::cell::Cell;
 use std::sync::Arc;
-use std::thread::ThreadId;
 
 thread_local! {
     /// Kept between launches, so that a warm one allocates nothing.
     static BINDER: Cell<Binder> = Cell::default();
-    static THREAD: ThreadId = std::thread::current().id();
+}
+
+impl BufferArgument {
+    pub(super) fn block(&self) -> &Block {
+        self.block.downcast_ref().expect("only tensors bind buffers")
+    }
 }
 
 /// A kernel with its arguments.
@@ -55,10 +61,10 @@ impl KernelCall<'_> {
             error => error,
         };
         grid.check(options.max_threads).map_err(refused)?;
-        let mut binder = BINDER.take();
-        binder.clear();
+        // During a thread's teardown there is none to reuse.
+        let mut binder = BINDER.try_with(Cell::take).unwrap_or_default();
         (self.bind)(&mut binder);
-        if binder.buffers.iter().any(|buffer| buffer.context != self.device.id()) {
+        if binder.buffers.iter().any(|buffer| buffer.block().context.as_ptr() != Arc::as_ptr(self.device.context())) {
             binder.refuse(Error::Launch("one of its tensors is on another device".into()));
         }
         let few_threads = grid.block_count().saturating_mul(grid.threads_per_block()) <= i32::MAX as usize;
@@ -71,7 +77,8 @@ impl KernelCall<'_> {
         };
         let result =
             binder.error.take().map_or_else(|| then(&mut binder, instance), |error| Err(refused(error)));
-        BINDER.set(binder);
+        binder.clear();
+        let _ = BINDER.try_with(|kept| kept.set(binder));
         result
     }
 
@@ -79,42 +86,51 @@ impl KernelCall<'_> {
         if self.grid.block_count() == 0 {
             return Ok(());
         }
-        let context = &*self.device.context;
-        let kernel = context.kernels.get(&*context.backend, self.options, instance, &binder.signature)?;
-        check_shared(
-            &*context.backend,
-            kernel.name,
-            kernel.shared_bytes.saturating_add(self.grid.shared_bytes),
-        )?;
-        if kernel.prints.is_empty() {
-            return self.queue(kernel, binder);
+        let (device, context) = (self.device.active(), self.device.context());
+        let specialised = context.kernels.find(self.options, instance, &binder.signature);
+        if graph::is_recording(&device) {
+            return graph::record_launch(specialised, self.grid, binder);
         }
-        let printed = self.device.zeros::<u64>([PRINT_WORDS])?;
+        let kernel = specialised.compiled(&*context.backend)?;
+        check_shared(&*context.backend, kernel.name, kernel.shared_bytes.saturating_add(self.grid.shared_bytes))?;
+        if kernel.prints.is_empty() {
+            return self.queue(&device, kernel, binder);
+        }
+        let printed = device.zeros::<u64>([PRINT_WORDS])?;
         binder.values.push(printed.address().into());
-        self.queue(kernel.clone(), binder)?;
-        print!("{}", kernel.render(&printed.download()?));
+        self.queue(&device, kernel, binder)?;
+        print!("{}", kernel.render(&printed.to_vec_unchecked()?));
         Ok(())
     }
 
-    fn queue(&self, kernel: Arc<Compiled>, binder: &Binder) -> Result<()> {
-        let mut ledger = self.device.ledger();
-        let slot = ledger.next_slot(&*self.device.context.backend)?;
+    fn queue(&self, device: &Device, kernel: &Arc<Compiled>, binder: &Binder) -> Result<()> {
+        let backend = &*device.context().backend;
+        let State { ledger, streams, .. } = &mut *device.context().lock();
+        let slot = ledger.next_slot(backend, streams)?;
+        for buffer in &binder.buffers {
+            streams.acquire(backend, &buffer.block().usage, device.stream_id(), buffer.writable)?;
+        }
         // SAFETY: the kernel was found by this binder's signature and this grid's block.
-        unsafe { kernel.executable.launch(&self.grid, &binder.values, slot)? };
-        ledger.record(Entry::Launch(kernel.clone(), THREAD.with(|thread| *thread)));
-        let is_read = |value| kernel.reads.contains(&value);
-        for buffer in binder.buffers.iter().filter(|buffer| is_read(buffer.value)) {
-            ledger.record(Entry::Read(buffer.base));
-        }
-        for buffer in binder.buffers.iter().filter(|buffer| buffer.writable) {
-            let overwrites = buffer.whole && kernel.writes.contains(&buffer.value) && !is_read(buffer.value);
-            ledger.record(if overwrites { Entry::Overwrite(buffer.base) } else { Entry::Write(buffer.base) });
-        }
+        unsafe { kernel.executable.launch(&self.grid, &binder.values, slot, device.stream())? };
+        kernel.log(&binder.buffers, |entry| ledger.record(entry));
         Ok(())
     }
 }
 
 impl Compiled {
+    /// The ledger's entries for a launch on `buffers`.
+    pub fn log(self: &Arc<Self>, buffers: &[BufferArgument], mut record: impl FnMut(Entry)) {
+        record(Entry::Launch(self.clone(), this_thread()));
+        let is_read = |value| self.reads.contains(&value);
+        for buffer in buffers.iter().filter(|buffer| is_read(buffer.value)) {
+            record(Entry::Read(buffer.block().id()));
+        }
+        for buffer in buffers.iter().filter(|buffer| buffer.writable) {
+            let overwrites = buffer.whole && self.writes.contains(&buffer.value) && !is_read(buffer.value);
+            record(if overwrites { Entry::Overwrite } else { Entry::Write }(buffer.block().id()));
+        }
+    }
+
     /// The text of what a launch has printed.
     fn render(&self, printed: &[u64]) -> String {
         let (mut words, mut text) = (printed[1..].iter().copied(), String::new());

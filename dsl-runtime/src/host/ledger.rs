@@ -1,109 +1,175 @@
 //! Tracks which tensors a fault has spoiled, and who is still to hear of it.
 //!
-//! Faults are known only after a sync, so launches are logged with the buffers that they touch. A sync that
-//! finds a fault replays the log; any other sync just clears it.
+//! Faults are known only after a wait, so launches are logged with the blocks that they touch. *Settling* waits
+//! for every stream, and replays the log if anything has faulted. That happens when a wait finds the alarm set,
+//! and when the log is full.
 
 use super::kernels::Compiled;
-use crate::backend::{Backend, FAULT_SLOTS, Raised};
+use super::streams::{MOST_STREAMS, StreamId, Streams};
+use crate::backend::{Backend, Raised, SLOT_BYTES};
 use crate::error::{Error, Fault, Result};
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::thread::ThreadId;
 
-/// A log this long is settled, however few launches it holds.
-const MOST_ENTRIES: usize = 16 * FAULT_SLOTS;
+/// Launches in a full log. Each has its own slot to record a fault in.
+const SLOTS: usize = 16_384;
+/// Entries in a full log, and room for those of the launch that fills it.
+const ENTRIES: usize = 6 * SLOTS;
+const SPARE_ENTRIES: usize = 1024;
+/// Threads that end without waiting never hear of their faults, so only so many are kept.
+const MOST_UNREPORTED: usize = 1024;
 
-/// Buffers go by the address of their allocation.
+/// Blocks go by their `id`.
 pub(super) enum Entry {
     /// The entries up to the next launch are this one's: first its reads, then its writes.
     Launch(Arc<Compiled>, ThreadId),
-    Read(u64),
-    Write(u64),
-    /// The launch writes the whole buffer and reads none of it.
-    Overwrite(u64),
-    /// The host has overwritten, cleared or freed the buffer.
-    Clear(u64),
+    Read(usize),
+    Write(usize),
+    /// The launch writes the whole block and reads none of it.
+    Overwrite(usize),
+    /// The host has overwritten, cleared or freed the block.
+    Clear(usize),
+    Replay(Arc<GraphLog>, ThreadId, StreamId, Moment),
 }
 
-#[derive(Default)]
+/// The log of one replay of a graph, whose launches have slots of their own.
+pub(super) struct GraphLog {
+    pub entries: Vec<Entry>,
+    pub slots: u64,
+    pub launches: usize,
+}
+
+/// A count of the replays so far.
+pub(super) type Moment = u64;
+
 pub(super) struct Ledger {
     log: Vec<Entry>,
+    slots: u64,
     launches: usize,
-    spoiled: FxHashMap<u64, Fault>,
+    replays: Moment,
+    /// For each stream, a moment up to which it is known to have run without a fault.
+    sound_until: [Moment; MOST_STREAMS],
+    spoiled: FxHashMap<usize, Fault>,
     /// The first fault of each thread's launches that no call has returned.
     unreported: Vec<(ThreadId, Fault)>,
 }
 
+pub(super) fn this_thread() -> ThreadId {
+    thread_local!(static ID: ThreadId = std::thread::current().id());
+    ID.with(|id| *id)
+}
+
 impl Ledger {
-    /// The fault slot for the next launch.
-    pub fn next_slot(&mut self, backend: &dyn Backend) -> Result<usize> {
-        if self.launches == FAULT_SLOTS || self.log.len() >= MOST_ENTRIES {
-            self.settle(backend)?;
+    pub fn new(backend: &dyn Backend, streams: &Streams) -> Result<Self> {
+        let slots = backend.allocate(SLOTS * SLOT_BYTES, streams.first())?;
+        backend.empty_slots(slots, SLOTS, streams.first())?;
+        Ok(Self {
+            log: Vec::with_capacity(ENTRIES + SPARE_ENTRIES),
+            slots,
+            launches: 0,
+            replays: 0,
+            sound_until: [0; MOST_STREAMS],
+            spoiled: FxHashMap::default(),
+            unreported: Vec::new(),
+        })
+    }
+
+    /// Makes room for what a launch, a replay or a new block will log, and gives the next launch's fault slot.
+    pub fn next_slot(&mut self, backend: &dyn Backend, streams: &Streams) -> Result<u64> {
+        if self.launches == SLOTS || self.log.len() >= ENTRIES {
+            self.settle(backend, streams)?;
         }
-        Ok(self.launches)
+        Ok(self.slots + (self.launches * SLOT_BYTES) as u64)
+    }
+
+    pub fn now(&self) -> Moment {
+        self.replays
     }
 
     pub fn record(&mut self, entry: Entry) {
         match entry {
-            Entry::Clear(buffer) if self.launches == 0 => drop(self.spoiled.remove(&buffer)),
-            _ => {
-                self.launches += usize::from(matches!(entry, Entry::Launch(..)));
-                self.log.push(entry);
-            }
+            Entry::Clear(block) if self.log.is_empty() => return drop(self.spoiled.remove(&block)),
+            Entry::Launch(..) => self.launches += 1,
+            Entry::Replay(..) => self.replays += 1,
+            _ => {}
         }
+        self.log.push(entry);
     }
 
-    /// Waits for the device, and works out what its faults have spoiled.
-    fn settle(&mut self, backend: &dyn Backend) -> Result<()> {
-        let mut faults = backend.finish()?.into_iter().peekable();
-        self.launches = 0;
-        if faults.peek().is_none() && self.spoiled.is_empty() {
-            self.log.clear();
-            return Ok(());
-        }
-        let (mut slots, mut cause) = (0.., None);
-        // A launch on spoiled inputs may well fault too, but the first fault is the one to hear of.
-        for entry in self.log.drain(..) {
-            match entry {
-                Entry::Launch(kernel, thread) => {
-                    let slot = slots.next();
-                    cause = faults
-                        .next_if(|(faulted, _)| Some(*faulted) == slot)
-                        .map(|(_, raised)| kernel.fault(raised));
-                    if let Some(fault) =
-                        cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread))
-                    {
-                        self.unreported.push((thread, fault.clone()));
-                    }
+    pub fn settle(&mut self, backend: &dyn Backend, streams: &Streams) -> Result<()> {
+        streams.sync_all(backend)?;
+        let alarm = backend.alarm();
+        if alarm || !self.spoiled.is_empty() {
+            let mut found = FxHashMap::default();
+            let graphs = self.log.iter().filter_map(|entry| if let Entry::Replay(graph, ..) = entry { Some((graph.slots, graph.launches)) } else { None });
+            for (slots, count) in graphs.chain([(self.slots, self.launches)]) {
+                if alarm && !found.contains_key(&slots) {
+                    found.insert(slots, backend.faults(slots, count, streams.first())?);
+                    backend.empty_slots(slots, count, streams.first())?;
                 }
-                Entry::Read(buffer) => cause = self.spoiled.get(&buffer).cloned().or(cause),
-                Entry::Write(buffer) | Entry::Overwrite(buffer) if let Some(fault) = &cause => {
-                    self.spoiled.insert(buffer, fault.clone());
-                }
-                Entry::Write(_) => {}
-                Entry::Overwrite(buffer) | Entry::Clear(buffer) => drop(self.spoiled.remove(&buffer)),
             }
+            backend.clear_alarm();
+            let log = std::mem::take(&mut self.log);
+            self.replay(&log, found.get(&self.slots).map_or(&[], Vec::as_slice), None, &found);
+            self.log = log;
         }
+        self.log.clear();
+        self.launches = 0;
         Ok(())
     }
 
-    /// Waits for the device. Returns the fault that spoiled `buffer`, or one that this thread has yet to hear of.
-    pub fn report(&mut self, backend: &dyn Backend, buffer: Option<u64>) -> Result<()> {
-        self.settle(backend)?;
-        let spoiler = buffer.and_then(|buffer| self.spoiled.get(&buffer));
-        let is_due = |(thread, fault): &mut (ThreadId, Fault)| {
-            *thread == std::thread::current().id() && spoiler.is_none_or(|spoiler| spoiler == fault)
-        };
+    /// `faults` are those of `entries`, by launch. `caller` stands in for the threads that recorded a graph.
+    fn replay(&mut self, entries: &[Entry], faults: &[(usize, Raised)], caller: Option<ThreadId>, all: &FxHashMap<u64, Vec<(usize, Raised)>>) {
+        let (mut faults, mut slots, mut cause) = (faults.iter().peekable(), 0.., None);
+        for entry in entries {
+            match entry {
+                Entry::Launch(kernel, thread) => {
+                    let (slot, thread) = (slots.next(), caller.unwrap_or(*thread));
+                    cause = faults.next_if(|(faulted, _)| Some(*faulted) == slot).map(|(_, raised)| kernel.fault(raised));
+                    if let Some(fault) = cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread)) {
+                        self.unreported.drain(..(self.unreported.len() + 1).saturating_sub(MOST_UNREPORTED));
+                        self.unreported.push((thread, fault.clone()));
+                    }
+                }
+                // A launch on spoiled inputs may well fault too, but the first fault is the one to hear of.
+                Entry::Read(block) => cause = self.spoiled.get(block).cloned().or(cause),
+                Entry::Write(block) | Entry::Overwrite(block) if let Some(fault) = &cause => {
+                    self.spoiled.insert(*block, fault.clone());
+                }
+                Entry::Write(_) => {}
+                Entry::Overwrite(block) | Entry::Clear(block) => drop(self.spoiled.remove(block)),
+                // Replays share their slots, so a fault there counts against all that are not known to be sound.
+                Entry::Replay(graph, thread, stream, moment) => {
+                    let faults = all.get(&graph.slots).filter(|_| *moment >= self.sound_until[*stream]);
+                    self.replay(&graph.entries, faults.map_or(&[], Vec::as_slice), Some(*thread), all);
+                }
+            }
+        }
+    }
+
+    /// After a wait for what a stream had been given up to a moment: the fault that has spoiled `block`, or one
+    /// that this thread has yet to hear of.
+    pub fn report(&mut self, backend: &dyn Backend, streams: &Streams, (stream, moment): (StreamId, Moment), block: Option<usize>) -> Result<()> {
+        let alarm = backend.alarm();
+        if !alarm {
+            self.sound_until[stream] = self.sound_until[stream].max(moment);
+        }
+        if alarm || (block.is_some() && !self.spoiled.is_empty() && !self.log.is_empty()) {
+            self.settle(backend, streams)?;
+        }
+        let spoiler = block.and_then(|block| self.spoiled.get(&block));
+        let is_due = |(thread, fault): &mut (ThreadId, Fault)| *thread == this_thread() && spoiler.is_none_or(|spoiler| spoiler == fault);
         let own = self.unreported.extract_if(.., is_due).next().map(|(_, fault)| fault);
         own.or_else(|| spoiler.cloned()).map_or(Ok(()), |fault| Err(Error::Fault(Box::new(fault))))
     }
 }
 
 impl Compiled {
-    fn fault(&self, raised: Raised) -> Fault {
+    fn fault(&self, raised: &Raised) -> Fault {
         let (at, cause) = match raised {
-            Raised::Check(check, words) => (self.checks[check].at, self.checks[check].cause(&words)),
-            Raised::Found(at, cause) => (at, cause),
+            Raised::Check(check, words) => (self.checks[*check].at, self.checks[*check].cause(words)),
+            Raised::Found(at, cause) => (*at, cause.clone()),
         };
         Fault { kernel: self.name, at, cause }
     }

@@ -1,7 +1,9 @@
 //! Memory through which the blocks of one launch talk, and which no launch has to clear.
 
-use super::device::lock;
-use super::{Buffer, Device, DeviceTensor, Strides, TensorBase};
+use super::pool::Block;
+use super::streams::StreamId;
+use std::sync::Arc;
+use super::{Buffer, Device, DeviceTensor, Strides, TensorBase, graph};
 use crate::error::Result;
 
 /// Words in which a kernel can tell what it wrote from what earlier ones left.
@@ -16,32 +18,38 @@ pub struct Scratch {
 }
 
 pub(super) struct SpareScratch {
-    address: u64,
+    block: Arc<Block>,
     len: usize,
     epoch: u32,
+    /// Streams do not share any, or their launches would have to wait for each other.
+    stream: StreamId,
 }
 
 impl Device {
     /// At least `len` words of [`Scratch`], for one launch.
     pub fn scratch(&self, len: usize) -> Result<Scratch> {
-        if let Some(spare) = lock(&self.context.scratch).pop() {
-            let words = TensorBase {
-                storage: Buffer::at(self, spare.address, spare.len),
-                layout: Strides::contiguous(&[spare.len])?,
-            };
-            if let Some(epoch) = spare.epoch.checked_add(1).filter(|_| spare.len >= len) {
-                return Ok(Scratch { words, epoch });
-            }
+        let device = self.active();
+        // A graph uses one epoch in every replay, so it clears its own words each time.
+        if graph::is_recording(&device) {
+            return Ok(Scratch { words: device.zeros([len])?, epoch: 1 });
+        }
+        let spare = device.context().lock().scratch.extract_if(.., |spare| spare.stream == device.stream_id()).next();
+        if let Some(spare) = spare.filter(|spare| spare.len >= len && spare.epoch < u32::MAX) {
+            let words = TensorBase { storage: Buffer::of(&device, spare.block, spare.len), layout: Strides::contiguous(&[spare.len])? };
+            return Ok(Scratch { words, epoch: spare.epoch + 1 });
         }
         // Rounding up keeps a run of growing requests from clearing new memory each time.
-        Ok(Scratch { words: self.zeros([len.next_power_of_two().max(1024)])?, epoch: 1 })
+        Ok(Scratch { words: device.zeros([len.checked_next_power_of_two().unwrap_or(len).max(1024)])?, epoch: 1 })
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        let buffer = &mut self.words.storage;
-        let spare = SpareScratch { address: buffer.leak(), len: buffer.len, epoch: self.epoch };
-        lock(&buffer.device.context.scratch).push(spare);
+        let Buffer { device, block, len, .. } = &self.words.storage;
+        if !graph::is_recording(device) && Arc::strong_count(block) == 1 {
+            self.words.storage.clear_fault();
+            let spare = SpareScratch { block: Arc::clone(block), len: *len, epoch: self.epoch, stream: device.stream_id() };
+            device.context().lock().scratch.push(spare);
+        }
     }
 }

@@ -36,6 +36,24 @@ impl Strides {
         Ok(Self { shape: Dims::from_slice(shape), strides, offset: 0, len })
     }
 
+    /// Any layout that lies within a buffer of `room` elements.
+    pub(super) fn within(room: usize, shape: &[usize], strides: &[isize], offset: usize) -> Result<Self> {
+        let len = count(shape)?;
+        let reach = |down: bool| {
+            let reaches = shape.iter().zip(strides).filter(|(_, stride)| (**stride < 0) == down);
+            reaches.fold(offset as i128, |at, (&len, &stride)| at.saturating_add((len as i128 - 1) * stride as i128))
+        };
+        if shape.len() != strides.len() || (len > 0 && (reach(true) < 0 || reach(false) >= room as i128)) {
+            return Err(Error::Shape(format!(
+                "the shape {shape:?} with strides {strides:?} from offset {offset} does not fit a buffer of {room} elements"
+            )));
+        }
+        if len == 0 {
+            return Self::contiguous(shape);
+        }
+        Ok(Self { shape: Dims::from_slice(shape), strides: Dims::from_slice(strides), offset, len })
+    }
+
     /// The length of each axis.
     pub fn shape(&self) -> &[usize] {
         &self.shape

@@ -2,7 +2,6 @@
 
 use super::{Buffer, Device, Storage, StorageMut, Strides};
 use crate::error::Result;
-use std::fmt;
 use std::ops::RangeBounds;
 
 /// An n-dimensional array on a device. `S` says whether it owns or borrows its memory.
@@ -76,12 +75,19 @@ impl<S: Storage> TensorBase<S> {
     }
 
     pub(super) fn address_of(&self, offset: usize) -> u64 {
-        self.storage.buffer().address + (offset * size_of::<S::Element>()) as u64
+        self.storage.buffer().block.address + (offset * size_of::<S::Element>()) as u64
     }
 
     /// A view of the whole tensor.
     pub fn view(&self) -> TensorView<'_, S::Element> {
         TensorBase { storage: self.storage.buffer(), layout: self.layout.clone() }
+    }
+
+    /// The same memory with any layout, such as that of another library's tensor. `offset` and `strides` count
+    /// elements from the start of the whole buffer, in which the layout must lie.
+    pub fn into_strided(self, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>, offset: usize) -> Result<Self> {
+        let layout = Strides::within(self.storage.buffer().len, shape.as_ref(), strides.as_ref(), offset)?;
+        Ok(Self { storage: self.storage, layout })
     }
 }
 
@@ -134,18 +140,5 @@ views! {
 impl<T> Clone for TensorView<'_, T> {
     fn clone(&self) -> Self {
         Self { storage: self.storage, layout: self.layout.clone() }
-    }
-}
-
-impl<S: Storage> fmt::Debug for TensorBase<S> {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let element = std::any::type_name::<S::Element>();
-        write!(
-            f,
-            "Tensor<{element}>(shape={:?}, strides={:?}, on {})",
-            self.shape(),
-            self.strides(),
-            self.device()
-        )
     }
 }

@@ -1,7 +1,7 @@
 //! Making tensors, and moving their elements between the host and the device.
 
-use super::{Buffer, Device, DeviceTensor, Storage, StorageMut, Strides, TensorBase};
-use crate::backend::Grid;
+use super::{Buffer, Device, DeviceTensor, Storage, StorageMut, Strides, TensorBase, graph};
+use crate::backend::{Grid, Stream};
 use crate::error::{Error, Result};
 use crate::ir::ScalarType;
 use crate::kernel;
@@ -34,7 +34,13 @@ impl Device {
     /// A tensor whose bits are all zero.
     pub fn zeros<T: Element>(&self, shape: impl AsRef<[usize]>) -> Result<DeviceTensor<T>> {
         let tensor = self.uninit(shape)?;
-        self.context.backend.zero(tensor.address(), tensor.len() * size_of::<T>())?;
+        let (device, block, bytes) = (tensor.device(), &tensor.storage.block, tensor.len() * size_of::<T>());
+        if graph::is_recording(device) {
+            graph::record_zeroing(block, bytes);
+        } else {
+            device.acquire(block, true)?;
+            device.context().backend.zero(block.address, bytes, device.stream())?;
+        }
         Ok(tensor)
     }
 
@@ -48,63 +54,88 @@ impl Device {
 }
 
 impl<S: Storage> TensorBase<S> {
-    /// The elements in row-major order. It waits for the device, and returns a fault that has spoiled this
-    /// tensor, or one of this thread's launches that no call has returned yet.
+    /// The elements in row-major order. It waits for the work that writes them, and returns a fault that has
+    /// spoiled this tensor, or one of this thread's launches that no call has returned yet.
     pub fn to_vec(&self) -> Result<Vec<S::Element>> {
-        let device = self.device();
-        let elements = if self.is_contiguous() {
-            self.download()?
-        } else {
-            let mut copy = device.uninit(self.shape())?;
-            copy_view::launch(device, Grid::covering(self.len()), self, &mut copy)?;
-            copy.download()?
-        };
-        device.ledger().report(&*device.context.backend, Some(self.storage.buffer().address))?;
+        // SAFETY: `download` writes valid elements to all of its target.
+        unsafe { self.collect(|target| self.download(target)) }
+    }
+
+    /// As [`to_vec`](Self::to_vec), into `target`. That is fastest with [`Pinned`](crate::Pinned) memory.
+    pub fn copy_to_slice(&self, target: &mut [S::Element]) -> Result<()> {
+        check_len(target.len(), &self.layout)?;
+        // SAFETY: the lengths are equal.
+        unsafe { self.download(target.as_mut_ptr()) }
+    }
+
+    /// The elements of a contiguous tensor that only its own stream has used, whatever has faulted.
+    pub(super) fn to_vec_unchecked(&self) -> Result<Vec<S::Element>> {
+        // SAFETY: `read` writes valid elements to all of its target.
+        unsafe { self.collect(|target| self.read(target, self.device().stream())) }
+    }
+
+    /// # Safety
+    /// If `fill` succeeds, it has written `len` valid elements.
+    unsafe fn collect(&self, fill: impl FnOnce(*mut S::Element) -> Result<()>) -> Result<Vec<S::Element>> {
+        let mut elements = Vec::new();
+        let too_many = |_| Error::Shape(format!("the host has no room for the shape {:?}", self.shape()));
+        elements.try_reserve_exact(self.len()).map_err(too_many)?;
+        fill(elements.as_mut_ptr())?;
+        // SAFETY: the caller vouches for the elements.
+        unsafe { elements.set_len(self.len()) };
         Ok(elements)
     }
 
-    /// The elements of a contiguous tensor, whatever has faulted.
-    pub(super) fn download(&self) -> Result<Vec<S::Element>> {
-        let (size, layout) = (size_of::<S::Element>(), <S::Element as crate::Stored>::LAYOUT);
-        let mut elements = Vec::<S::Element>::with_capacity(self.len());
-        let bytes = elements.as_mut_ptr().cast::<u8>();
+    /// # Safety
+    /// `target` has room for `len` elements.
+    unsafe fn download(&self, target: *mut S::Element) -> Result<()> {
+        let device = self.device().active();
+        if self.is_contiguous() {
+            // SAFETY: the caller vouches for `target`.
+            return device.wait(Some(&self.storage.buffer().block), |stream| unsafe { self.read(target, stream) });
+        }
+        graph::refuse_if_recording(&device, "reading")?;
+        let mut copy = device.uninit(self.shape())?;
+        copy_view::launch(&device, Grid::covering(self.len()), self, &mut copy)?;
+        // SAFETY: the copy has the same length.
+        unsafe { copy.download(target) }
+    }
+
+    /// # Safety
+    /// The tensor is contiguous, and `target` has room for `len` elements.
+    unsafe fn read(&self, target: *mut S::Element, stream: &Stream) -> Result<()> {
+        let (size, layout, bytes) = (size_of::<S::Element>(), <S::Element as crate::Stored>::LAYOUT, target.cast::<u8>());
         // SAFETY: both sides hold `len` elements. Any bits are a valid element once its `bool`s are 0 or 1.
         unsafe {
-            self.device().context.backend.read(self.address(), bytes, self.len() * size)?;
-            for index in 0..if layout.types().any(|ty| ty == ScalarType::Bool) { self.len() } else { 0 } {
+            let outcome = self.device().context().backend.read(self.address(), bytes, self.len() * size, stream);
+            for index in 0..if outcome.is_ok() && layout.types().any(|ty| ty == ScalarType::Bool) { self.len() } else { 0 } {
                 layout.for_each_scalar(index * size, &mut |at, ty| {
                     if ty == ScalarType::Bool {
                         bytes.add(at).write(u8::from(bytes.add(at).read() != 0));
                     }
                 });
             }
-            elements.set_len(self.len());
+            outcome
         }
-        Ok(elements)
     }
 }
 
 impl<S: StorageMut> TensorBase<S> {
-    /// Overwrites the elements, in row-major order.
+    /// Overwrites the elements, in row-major order. That is fastest from [`Pinned`](crate::Pinned) memory.
     pub fn copy_from_slice(&mut self, elements: &[S::Element]) -> Result<()> {
         check_len(elements.len(), &self.layout)?;
-        let device = self.device().clone();
-        if !self.is_contiguous() {
-            return copy_view::launch(
-                &device,
-                Grid::covering(self.len()),
-                &device.upload(elements, self.shape())?,
-                self,
-            );
+        let device = self.device().active().into_owned();
+        graph::refuse_if_recording(&device, "copying from the host")?;
+        if self.is_contiguous() {
+            device.acquire(&self.storage.buffer().block, true)?;
+            // SAFETY: both sides hold `len` elements.
+            unsafe { device.context().backend.write(self.address(), elements.as_ptr().cast(), size_of_val(elements), device.stream())? };
+            if self.len() == self.storage.buffer().len {
+                self.clear_fault();
+            }
+            return Ok(());
         }
-        // SAFETY: both sides hold `len` elements.
-        unsafe {
-            device.context.backend.write(self.address(), elements.as_ptr().cast(), size_of_val(elements))?
-        };
-        if self.len() == self.storage.buffer().len {
-            self.clear_fault();
-        }
-        Ok(())
+        copy_view::launch(&device, Grid::covering(self.len()), &device.upload(elements, self.shape())?, self)
     }
 
     /// Lets the tensor be read again after a fault has spoiled it. It holds whatever was written until then.

@@ -14,47 +14,72 @@ impl From<DriverError> for Error {
     }
 }
 
-/// How many GPUs there are, or why there are none. An `Err` means that there may be one that cannot be used.
-pub(crate) fn census() -> Result<std::result::Result<usize, &'static str>> {
-    static CENSUS: OnceLock<Result<std::result::Result<usize, &'static str>>> = OnceLock::new();
-    let take = || {
+/// A version of CUDA.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Version {
+    /// The 13 of 13.0.
+    pub major: u32,
+    /// The 0 of 13.0.
+    pub minor: u32,
+}
+
+impl std::fmt::Display for Version {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{}.{}", self.major, self.minor)
+    }
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Driver {
+    /// With the newest CUDA that it supports, and its number of GPUs.
+    Working(Version, usize),
+    /// There is no GPU, for this reason.
+    Absent(&'static str),
+}
+
+impl Driver {
+    /// An `Err` means that there may be a GPU, which cannot be used.
+    pub fn find() -> Result<Self> {
+        static FOUND: OnceLock<Result<Driver>> = OnceLock::new();
+        FOUND.get_or_init(Self::start).clone()
+    }
+
+    pub fn require() -> Result<(Version, usize)> {
+        match Self::find()? {
+            Self::Working(version, count) => Ok((version, count)),
+            Self::Absent(reason) => Err(Error::Unavailable(reason.into())),
+        }
+    }
+
+    fn start() -> Result<Self> {
         // SAFETY: loading the driver runs nothing but its own initialisers.
         if !unsafe { sys::is_culib_present() } {
-            return Ok(Err("the NVIDIA driver was not found; install it, version 525 or later"));
+            return Ok(Self::Absent("the NVIDIA driver was not found; install it, version 525 or later"));
         }
-        let (mut version, mut count) = (0, 0);
+        let (mut number, mut count) = (0, 0);
         // SAFETY: the library is there, every driver has these functions, and the pointers are valid.
         unsafe {
             match sys::cuInit(0) {
                 CUresult::CUDA_ERROR_NO_DEVICE => {
-                    return Ok(Err(
-                        "the NVIDIA driver finds no GPU; install one, or check `CUDA_VISIBLE_DEVICES`",
-                    ));
+                    return Ok(Self::Absent("the NVIDIA driver finds no GPU; install one, or check `CUDA_VISIBLE_DEVICES`"));
                 }
                 CUresult::CUDA_ERROR_STUB_LIBRARY => {
-                    return Ok(Err(
-                        "only the toolkit's stub of the NVIDIA driver was found; install the driver",
-                    ));
+                    return Ok(Self::Absent("only the toolkit's stub of the NVIDIA driver was found; install the driver"));
                 }
                 status => status.result().map_err(|error| {
-                    Error::Unavailable(format!(
-                        "the NVIDIA driver does not start; reinstall it, or reboot after an update. {}",
-                        Error::from(error)
-                    ))
+                    let advice = "the NVIDIA driver does not start; reinstall it, or reboot after an update";
+                    Error::Unavailable(format!("{advice}. {}", Error::from(error)))
                 })?,
             }
-            sys::cuDriverGetVersion(&mut version).result()?;
+            sys::cuDriverGetVersion(&mut number).result()?;
             sys::cuDeviceGetCount(&mut count).result()?;
         }
-        if version < 12_000 {
-            let (major, minor) = (version / 1000, version % 1000 / 10);
-            return Err(Error::Unavailable(format!(
-                "the NVIDIA driver supports only CUDA {major}.{minor}; install version 525 or later"
-            )));
+        let version = Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 };
+        if version.major < 12 {
+            return Err(Error::Unavailable(format!("the NVIDIA driver supports only CUDA {version}; install version 525 or later")));
         }
-        Ok(Ok(count as usize))
-    };
-    CENSUS.get_or_init(take).clone()
+        Ok(Self::Working(version, count as usize))
+    }
 }
 
 pub(super) fn properties(context: &CudaContext) -> Result<Properties> {

@@ -1,60 +1,71 @@
 //! The CUDA device: the driver and NVRTC, both loaded at run time.
+//!
+//! cudarc loads each function at its first use, so only those that a CUDA 12.0 driver has may be called.
 
+mod disk_cache;
 mod driver;
 mod faults;
+mod function;
+mod memory;
 mod nvrtc;
 
-pub(crate) use driver::census;
-pub(crate) use nvrtc::check_if_asked;
+pub(crate) use disk_cache::DiskCache;
+pub(crate) use driver::Driver;
+pub use driver::Version;
+pub(crate) use nvrtc::{Nvrtc, inspect_if_asked};
 
-use super::{Backend, Executable, Grid, Properties, Raised};
-use crate::cuda_c;
+use super::{Backend, Captured, Executable, Properties, Raised, Stream};
 use crate::error::{Error, Result};
-use crate::ir::{Kernel, Param};
-use cudarc::driver::{CudaContext, CudaStream, result, sys};
-use smallvec::SmallVec;
-use std::ffi::{CString, c_void};
+use crate::ir::Kernel;
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, result, sys};
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::Duration;
 
-/// One GPU. It lives as long as the process, as CUDA's primary context does.
+/// One context on one GPU. It lives as long as the process.
 pub(crate) struct Gpu {
-    properties: Properties,
-    queue: Arc<Queue>,
-}
-
-struct Queue {
     context: Arc<CudaContext>,
-    stream: Arc<CudaStream>,
-    faults: faults::FaultSlots,
+    properties: Properties,
+    driver: Version,
+    target: nvrtc::Target,
+    pool: memory::DriverPool,
+    alarm: faults::Alarm,
+    /// For `order`.
+    event: CudaEvent,
 }
 
-impl Queue {
-    /// Makes the context current on this thread.
-    fn enter(&self) -> Result<sys::CUstream> {
-        self.context.bind_to_thread()?;
-        Ok(self.stream.cu_stream())
+fn cudarc_stream(stream: &Stream) -> &CudaStream {
+    stream.0.as_ref().expect("a GPU's streams are CUDA's")
+}
+
+/// Makes the stream's context current on this thread.
+fn enter(stream: &Stream) -> Result<sys::CUstream> {
+    cudarc_stream(stream).context().bind_to_thread()?;
+    Ok(cudarc_stream(stream).cu_stream())
+}
+
+/// The primary context of a GPU.
+pub(crate) fn primary_context(ordinal: usize) -> Result<Arc<CudaContext>> {
+    let (_, count) = Driver::require()?;
+    if ordinal >= count {
+        return Err(Error::Unavailable(format!("there is no GPU {ordinal}: the driver finds {count}")));
     }
+    Nvrtc::find()?;
+    Ok(CudaContext::new(ordinal)?)
 }
 
 impl Gpu {
-    pub fn new(ordinal: usize) -> Result<Self> {
-        let count = census()?.map_err(|reason| Error::Unavailable(reason.into()))?;
-        if ordinal >= count {
-            return Err(Error::Unavailable(format!("there is no GPU {ordinal}: the driver finds {count}")));
-        }
-        nvrtc::version()?;
-        let context = CudaContext::new(ordinal)?;
-        let (properties, stream) = (driver::properties(&context)?, context.new_stream()?);
-        // SAFETY: the device is valid, and the attribute takes a `u64`.
-        unsafe {
-            // Keep freed memory for the next allocation, instead of returning it at every sync.
-            let (pool, mut keep) = (result::device::get_default_mem_pool(context.cu_device())?, u64::MAX);
-            let threshold = sys::CUmemPool_attribute::CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
-            sys::cuMemPoolSetAttribute(pool, threshold, (&raw mut keep).cast()).result()?;
-        }
+    pub fn new(context: Arc<CudaContext>) -> Result<Self> {
+        context.bind_to_thread()?;
+        let (properties, (driver, _)) = (driver::properties(&context)?, Driver::require()?);
         Ok(Self {
+            target: Nvrtc::find()?.target(properties.sm.expect("a GPU has an architecture"), driver)?,
+            pool: memory::DriverPool::new(&context)?,
+            alarm: faults::Alarm::new()?,
+            event: context.new_event(None)?,
+            context,
             properties,
-            queue: Arc::new(Queue { context, stream, faults: faults::FaultSlots::new()? }),
+            driver,
         })
     }
 }
@@ -64,112 +75,116 @@ impl Backend for Gpu {
         &self.properties
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
-        // SAFETY: the stream is valid.
-        match unsafe { result::malloc_async(self.queue.enter()?, bytes) } {
-            Err(error) if error.0 == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY => {
-                let (free, total) = result::mem_get_info()?;
-                Err(Error::OutOfMemory { requested: bytes, free, total })
-            }
-            address => Ok(address?),
+    fn new_stream(&self) -> Result<Stream> {
+        Ok(Stream(Some(self.context.new_stream()?)))
+    }
+
+    fn order(&self, first: &Stream, then: &Stream) -> Result<()> {
+        // SAFETY: the event and both streams are valid, and of one context.
+        unsafe {
+            result::event::record(self.event.cu_event(), enter(first)?)?;
+            Ok(sys::cuStreamWaitEvent(enter(then)?, self.event.cu_event(), 0).result()?)
         }
     }
 
-    fn free(&self, address: u64) {
-        // SAFETY: the address came from `allocate`. If the context is lost, so is its memory.
-        let _ = self.queue.enter().map(|stream| unsafe { result::free_async(address, stream) });
+    fn sync(&self, stream: &Stream) -> Result<()> {
+        Ok(cudarc_stream(stream).synchronize()?)
     }
 
-    fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+    fn time(&self, stream: &Stream, work: &mut dyn FnMut()) -> Result<Duration> {
+        let mark = || cudarc_stream(stream).record_event(Some(sys::CUevent_flags::CU_EVENT_DEFAULT));
+        let (start, (), end) = (mark()?, work(), mark()?);
+        end.synchronize()?;
+        // cudarc's own call needs a symbol that drivers before CUDA 12.8 lack.
+        type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
+        let mut millis = 0.0;
+        // SAFETY: that is the function's signature, and both events are recorded and complete.
+        unsafe {
+            let elapsed = sys::culib().get::<Elapsed>("cuEventElapsedTime").map_err(|error| Error::Cuda(error.to_string()))?;
+            elapsed(&mut millis, start.cu_event(), end.cu_event()).result()?;
+        }
+        Ok(Duration::from_secs_f32(millis.max(0.0) / 1e3))
+    }
+
+    fn allocate(&self, bytes: usize, stream: &Stream) -> Result<u64> {
+        self.pool.allocate(bytes, enter(stream)?)
+    }
+
+    fn free(&self, address: u64, stream: &Stream) {
+        // If the context is lost, so is its memory.
+        let _ = enter(stream).and_then(|stream| self.pool.free(address, stream));
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.context.bind_to_thread()?;
+        self.pool.trim()
+    }
+
+    fn reserved_bytes(&self) -> Result<usize> {
+        self.context.bind_to_thread()?;
+        self.pool.reserved_bytes()
+    }
+
+    unsafe fn pin(&self, start: *mut u8, bytes: usize) -> Result<()> {
+        self.context.bind_to_thread()?;
+        // SAFETY: the caller vouches for the range.
+        Ok(unsafe { sys::cuMemHostRegister_v2(start.cast(), bytes, sys::CU_MEMHOSTREGISTER_PORTABLE) }.result()?)
+    }
+
+    unsafe fn unpin(&self, start: *mut u8) {
+        // SAFETY: the caller vouches for the address.
+        let _ = self.context.bind_to_thread().map(|()| unsafe { sys::cuMemHostUnregister(start.cast()) });
+    }
+
+    fn zero(&self, address: u64, bytes: usize, stream: &Stream) -> Result<()> {
         // SAFETY: callers pass a part of an allocation.
-        Ok(unsafe { result::memset_d8_async(address, 0, bytes, self.queue.enter()?) }?)
+        Ok(unsafe { result::memset_d8_async(address, 0, bytes, enter(stream)?) }?)
     }
 
-    unsafe fn write(&self, address: u64, from: *const u8, bytes: usize) -> Result<()> {
-        // SAFETY: the caller vouches for both ranges. Pageable memory is staged before the call returns.
-        Ok(unsafe { sys::cuMemcpyHtoDAsync_v2(address, from.cast(), bytes, self.queue.enter()?) }.result()?)
+    unsafe fn write(&self, address: u64, from: *const u8, bytes: usize, stream: &Stream) -> Result<()> {
+        let (mut attribute, mut kind) = (sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0u32);
+        // SAFETY: the caller vouches for both ranges, and the attribute is a `u32`.
+        unsafe {
+            sys::cuMemcpyHtoDAsync_v2(address, from.cast(), bytes, enter(stream)?).result()?;
+            sys::cuPointerGetAttributes(1, &mut attribute, &mut (&raw mut kind).cast(), from as u64).result()?;
+        }
+        // Pageable memory, which the driver does not know, has been staged by now. Pinned memory is read later.
+        if kind == 0 { Ok(()) } else { self.sync(stream) }
     }
 
-    unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize, stream: &Stream) -> Result<()> {
         // SAFETY: the caller vouches for both ranges, and the copy is done before this returns.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), address, bytes, self.queue.enter()?) }.result()?;
-        Ok(self.queue.stream.synchronize()?)
+        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), address, bytes, enter(stream)?) }.result()?;
+        self.sync(stream)
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        let source = cuda_c::print(kernel);
-        let cubin =
-            nvrtc::compile(kernel, &source.exact(), self.properties.sm.expect("a GPU has an architecture"))?;
-        let entry = CString::new(source.entry).expect("names are ASCII words");
-        let in_kernel = kernel.fixed_shared_bytes() - source.launch_shared_bytes;
-        self.queue.enter()?;
-        // SAFETY: the image is a whole cubin, and holds `entry`.
-        let function = unsafe {
-            let function =
-                result::module::get_function(result::module::load_data(cubin.as_ptr().cast())?, entry)?;
-            let limit = sys::CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
-            result::function::set_function_attribute(
-                function,
-                limit,
-                (self.properties.shared_bytes_per_block - in_kernel) as i32,
-            )?;
-            function
-        };
-        let values =
-            kernel.params.iter().map(|&(Param::Scalar(_, value) | Param::Buffer(_, value))| value).collect();
-        Ok(Box::new(Function {
-            function,
-            values,
-            shared_bytes: source.launch_shared_bytes,
-            queue: self.queue.clone(),
-        }))
+        Ok(Box::new(function::Function::new(self, kernel)?))
     }
 
-    fn finish(&self) -> Result<Vec<(usize, Raised)>> {
-        self.queue.stream.synchronize()?;
-        self.queue.faults.take()
+    fn capture(&self, work: &dyn Fn(&Stream) -> Result<()>) -> Result<Option<Box<dyn Captured>>> {
+        Ok(Some(Box::new(function::Graph::new(&self.context, work)?)))
     }
-}
 
-struct Function {
-    function: sys::CUfunction,
-    /// For each parameter, which of a launch's values it takes.
-    values: Vec<usize>,
-    shared_bytes: usize,
-    queue: Arc<Queue>,
-}
+    fn empty_slots(&self, slots: u64, count: usize, stream: &Stream) -> Result<()> {
+        let empty = self.alarm.empty_slots(count);
+        // SAFETY: the length is the vector's.
+        unsafe { self.write(slots, empty.as_ptr().cast(), size_of_val(&empty[..]), stream)? };
+        self.sync(stream)
+    }
 
-// SAFETY: the driver's handles may be used from any thread.
-unsafe impl Send for Function {}
-// SAFETY: as above.
-unsafe impl Sync for Function {}
+    fn alarm(&self) -> bool {
+        self.alarm.word.load(Ordering::SeqCst) != 0
+    }
 
-impl Executable for Function {
-    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: usize) -> Result<()> {
-        let fault = self.queue.faults.address(slot);
-        // The driver reads as many low bytes of each value as its parameter has, and ignores a spare last one.
-        let pointers = self.values.iter().map(|&value| (&raw const values[value]).cast::<c_void>());
-        let mut params: SmallVec<[*const c_void; 128]> =
-            pointers.chain([(&raw const fault).cast()]).collect();
-        let triple = |sizes: [usize; 3]| (sizes[0] as u32, sizes[1] as u32, sizes[2] as u32);
-        let ((gx, gy, gz), (bx, by, bz)) = (triple(grid.blocks), triple(grid.threads));
-        let (shared, stream) = ((self.shared_bytes + grid.shared_bytes) as u32, self.queue.enter()?);
-        // SAFETY: the caller vouches that the values are those that the kernel expects.
-        let status = unsafe {
-            sys::cuLaunchKernel(
-                self.function,
-                gx,
-                gy,
-                gz,
-                bx,
-                by,
-                bz,
-                shared,
-                stream,
-                params.as_mut_ptr().cast(),
-                std::ptr::null_mut(),
-            )
-        };
-        Ok(status.result()?)
+    fn clear_alarm(&self) {
+        self.alarm.word.store(0, Ordering::SeqCst);
+    }
+
+    fn faults(&self, slots: u64, count: usize, stream: &Stream) -> Result<Vec<(usize, Raised)>> {
+        let mut found = self.alarm.empty_slots(count);
+        // SAFETY: the length is the vector's, and any bits are a valid slot.
+        unsafe { self.read(slots, found.as_mut_ptr().cast(), size_of_val(&found[..]), stream)? };
+        Ok(found.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.raised()?))).collect())
     }
 }

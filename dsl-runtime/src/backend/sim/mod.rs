@@ -9,10 +9,13 @@ mod program;
 mod races;
 mod thread;
 
-use super::{Backend, Executable, Grid, Properties, Raised, cuda};
+use super::{Backend, Captured, Executable, Grid, Properties, Raised, Resources, SLOT_BYTES, Stream, cuda};
 use crate::error::{Error, Result};
 use crate::ir::Kernel;
 use memory::Heap;
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::time::{Duration, Instant};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 /// A small card, so that tests reach the plans for large inputs.
@@ -32,7 +35,9 @@ struct Shared {
 #[derive(Default)]
 struct State {
     heap: Heap,
-    faults: Vec<(usize, Raised)>,
+    /// By the address of their slot.
+    faults: BTreeMap<u64, Raised>,
+    alarm: bool,
 }
 
 impl Shared {
@@ -61,49 +66,96 @@ impl Backend for Simulator {
         &self.properties
     }
 
-    fn allocate(&self, bytes: usize) -> Result<u64> {
-        let heap = &mut self.shared.lock().heap;
-        let free = MEMORY_BYTES - heap.bytes_in_use();
-        (bytes <= free).then(|| heap.allocate(bytes)).ok_or(Error::OutOfMemory {
-            requested: bytes,
-            free,
-            total: MEMORY_BYTES,
-        })
+    fn new_stream(&self) -> Result<Stream> {
+        Ok(Stream::default())
     }
 
-    fn free(&self, address: u64) {
+    fn order(&self, _: &Stream, _: &Stream) -> Result<()> {
+        Ok(())
+    }
+
+    fn sync(&self, _: &Stream) -> Result<()> {
+        Ok(())
+    }
+
+    fn time(&self, _: &Stream, work: &mut dyn FnMut()) -> Result<Duration> {
+        let start = Instant::now();
+        work();
+        Ok(start.elapsed())
+    }
+
+    fn allocate(&self, bytes: usize, _: &Stream) -> Result<u64> {
+        let heap = &mut self.shared.lock().heap;
+        let free = MEMORY_BYTES - heap.bytes_in_use();
+        (bytes <= free).then(|| heap.allocate(bytes)).ok_or(Error::OutOfMemory { requested: bytes, free, total: MEMORY_BYTES })
+    }
+
+    fn free(&self, address: u64, _: &Stream) {
         self.shared.lock().heap.free(address);
     }
 
-    fn zero(&self, address: u64, bytes: usize) -> Result<()> {
+    fn trim(&self) -> Result<()> {
+        Ok(())
+    }
+
+    fn reserved_bytes(&self) -> Result<usize> {
+        Ok(self.shared.lock().heap.bytes_in_use())
+    }
+
+    unsafe fn pin(&self, _: *mut u8, _: usize) -> Result<()> {
+        Ok(())
+    }
+
+    unsafe fn unpin(&self, _: *mut u8) {}
+
+    fn zero(&self, address: u64, bytes: usize, _: &Stream) -> Result<()> {
         self.shared.lock().heap.overwrite(address, bytes).fill(0);
         Ok(())
     }
 
-    unsafe fn write(&self, address: u64, from: *const u8, bytes: usize) -> Result<()> {
+    unsafe fn write(&self, address: u64, from: *const u8, bytes: usize, _: &Stream) -> Result<()> {
         // SAFETY: the caller vouches for `from`. Its padding bytes are copied, and never read as scalars.
-        unsafe {
-            from.copy_to_nonoverlapping(self.shared.lock().heap.overwrite(address, bytes).as_mut_ptr(), bytes)
-        };
+        unsafe { from.copy_to_nonoverlapping(self.shared.lock().heap.overwrite(address, bytes).as_mut_ptr(), bytes) };
         Ok(())
     }
 
-    unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize) -> Result<()> {
+    unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize, _: &Stream) -> Result<()> {
         // SAFETY: the caller vouches for `to`.
-        unsafe {
-            to.copy_from_nonoverlapping(self.shared.lock().heap.contents(address, bytes).as_ptr(), bytes)
-        };
+        unsafe { to.copy_from_nonoverlapping(self.shared.lock().heap.contents(address, bytes).as_ptr(), bytes) };
         Ok(())
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        cuda::check_if_asked(kernel)?;
+        cuda::inspect_if_asked(kernel)?;
         Ok(Box::new(Simulated { program: program::Program::new(kernel), shared: self.shared.clone() }))
     }
 
-    fn finish(&self) -> Result<Vec<(usize, Raised)>> {
-        Ok(std::mem::take(&mut self.shared.lock().faults))
+    fn capture(&self, _: &dyn Fn(&Stream) -> Result<()>) -> Result<Option<Box<dyn Captured>>> {
+        Ok(None)
     }
+
+    fn empty_slots(&self, slots: u64, count: usize, _: &Stream) -> Result<()> {
+        self.shared.lock().faults.retain(|slot, _| !slot_range(slots, count).contains(slot));
+        Ok(())
+    }
+
+    fn alarm(&self) -> bool {
+        self.shared.lock().alarm
+    }
+
+    fn clear_alarm(&self) {
+        self.shared.lock().alarm = false;
+    }
+
+    fn faults(&self, slots: u64, count: usize, _: &Stream) -> Result<Vec<(usize, Raised)>> {
+        let state = self.shared.lock();
+        let found = state.faults.range(slot_range(slots, count));
+        Ok(found.map(|(slot, raised)| ((slot - slots) as usize / SLOT_BYTES, raised.clone())).collect())
+    }
+}
+
+fn slot_range(slots: u64, count: usize) -> Range<u64> {
+    slots..slots + (count * SLOT_BYTES) as u64
 }
 
 struct Simulated {
@@ -112,11 +164,16 @@ struct Simulated {
 }
 
 impl Executable for Simulated {
-    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: usize) -> Result<()> {
-        let State { heap, faults } = &mut *self.shared.lock();
+    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: u64, _: &Stream) -> Result<()> {
+        let State { heap, faults, alarm } = &mut *self.shared.lock();
         if let Err(raised) = launch::run(&self.program, grid, values, heap, self.shared.seed) {
-            faults.push((slot, *raised));
+            faults.entry(slot).or_insert(*raised);
+            *alarm = true;
         }
         Ok(())
+    }
+
+    fn resources(&self) -> Result<Option<Resources>> {
+        Ok(None)
     }
 }

@@ -1,0 +1,156 @@
+//! Device memory. Small blocks are kept here for reuse, without a call to the driver; large ones go back to the
+//! driver's pool, which can merge them.
+
+use super::Device;
+use super::context::{Context, State};
+use super::cudarc_interop::Foreign;
+use super::ledger::Entry;
+use super::streams::{StreamId, Usage};
+use crate::error::{Error, Result};
+use rustc_hash::FxHashMap;
+use std::sync::{Arc, Weak};
+
+const LARGEST_KEPT: usize = 16 << 20;
+const MOST_KEPT_BYTES: usize = 256 << 20;
+
+/// An allocation. Tensors and graphs share it, and it is freed after the work queued before the last lets go.
+pub(crate) struct Block {
+    pub(super) address: u64,
+    pub(super) bytes: usize,
+    pub(super) usage: Usage,
+    /// The stream whose next allocation may reuse it.
+    home: StreamId,
+    pub(super) context: Weak<Context>,
+    pub(super) foreign: Option<Foreign>,
+}
+
+#[derive(Default)]
+pub(super) struct Pool {
+    kept: FxHashMap<(StreamId, usize), Vec<Arc<Block>>>,
+    kept_bytes: usize,
+    allocated_bytes: usize,
+    peak_bytes: usize,
+}
+
+/// How much of a device's memory this library holds, in bytes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct MemoryUse {
+    /// In tensors, graphs and scratch memory.
+    pub in_use: usize,
+    /// The most that has been in use at one time.
+    pub peak: usize,
+    /// Taken from the device: what is in use, and what is kept for reuse.
+    pub reserved: usize,
+}
+
+impl Block {
+    pub(super) fn new(device: &Device, address: u64, bytes: usize, foreign: Option<Foreign>) -> Arc<Self> {
+        let (home, context) = (device.stream_id(), Arc::downgrade(device.context()));
+        Arc::new(Self { address, bytes, usage: Usage::new(home), home, context, foreign })
+    }
+
+    /// What the ledger knows it by.
+    pub(super) fn id(&self) -> usize {
+        std::ptr::from_ref(self).addr()
+    }
+}
+
+impl Drop for Block {
+    fn drop(&mut self) {
+        let Some(context) = self.context.upgrade() else { return };
+        let State { streams, ledger, pool, .. } = &mut *context.lock();
+        ledger.record(Entry::Clear(self.id()));
+        // If the context is lost, so is its memory.
+        let Ok(stream) = streams.after_all(&*context.backend, &self.usage) else { return };
+        match &self.foreign {
+            Some(foreign) => drop(context.backend.order(stream, &foreign.stream)),
+            None => {
+                context.backend.free(self.address, stream);
+                pool.allocated_bytes -= self.bytes;
+            }
+        }
+    }
+}
+
+impl Device {
+    /// The size of the block for `bytes`. Those that may be kept come in eight sizes for each power of two.
+    pub(super) fn block_size(&self, bytes: usize) -> usize {
+        // The simulator finds overruns and unwritten memory only in fresh blocks of the exact size.
+        match bytes > LARGEST_KEPT || self.is_simulator() {
+            true => bytes.max(1),
+            false => bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(512)),
+        }
+    }
+
+    /// A block for work on this handle's stream.
+    pub(super) fn allocate(&self, requested: usize) -> Result<Arc<Block>> {
+        let (context, bytes) = (self.context(), self.block_size(requested));
+        let count = |pool: &mut Pool| pool.peak_bytes = pool.peak_bytes.max(pool.allocated_bytes - pool.kept_bytes);
+        {
+            let State { pool, ledger, streams, .. } = &mut *context.lock();
+            ledger.next_slot(&*context.backend, streams)?;
+            if let Some(block) = pool.kept.get_mut(&(self.stream_id(), bytes)).and_then(Vec::pop) {
+                pool.kept_bytes -= bytes;
+                count(pool);
+                return Ok(block);
+            }
+        }
+        let total = self.properties().memory_bytes;
+        // The driver calls an absurd size invalid, not too large.
+        let attempt = || context.backend.allocate(bytes.min(2 * total), self.stream());
+        let address = match attempt() {
+            Err(Error::OutOfMemory { .. }) if bytes <= total => self.release_memory().and_then(|()| attempt()),
+            result => result,
+        };
+        let address = address.map_err(|error| match error {
+            Error::OutOfMemory { free, total, .. } => Error::OutOfMemory { requested, free, total },
+            error => error,
+        })?;
+        let pool = &mut context.lock().pool;
+        pool.allocated_bytes += bytes;
+        count(pool);
+        Ok(Block::new(self, address, bytes, None))
+    }
+
+    /// Keeps `block` for reuse if it can, and else drops it.
+    pub(super) fn recycle(&self, block: Arc<Block>) {
+        if Arc::strong_count(&block) > 1 || block.foreign.is_some() || block.bytes > LARGEST_KEPT || self.is_simulator() {
+            return;
+        }
+        let mut state = self.context().lock();
+        let State { pool, ledger, .. } = &mut *state;
+        // Starting afresh when full lets the sizes in use now replace those of long ago.
+        let evicted = (pool.kept_bytes + block.bytes > MOST_KEPT_BYTES).then(|| pool.take_kept());
+        ledger.record(Entry::Clear(block.id()));
+        pool.kept_bytes += block.bytes;
+        pool.kept.entry((block.home, block.bytes)).or_default().push(block);
+        drop(state);
+        drop(evicted);
+    }
+
+    /// Waits for the device, and gives back all memory that is not in use. An allocation that finds no room
+    /// does this by itself.
+    pub fn release_memory(&self) -> Result<()> {
+        let mut state = self.context().lock();
+        let unused = (state.pool.take_kept(), std::mem::take(&mut state.scratch));
+        drop(state);
+        drop(unused);
+        self.context().settle()?;
+        self.context().backend.trim()
+    }
+
+    /// How much memory the device's tensors take, over all its streams.
+    pub fn memory_use(&self) -> Result<MemoryUse> {
+        let reserved = self.context().backend.reserved_bytes()?;
+        let Pool { allocated_bytes, kept_bytes, peak_bytes, .. } = self.context().lock().pool;
+        Ok(MemoryUse { in_use: allocated_bytes - kept_bytes, peak: peak_bytes, reserved: reserved.max(allocated_bytes) })
+    }
+}
+
+impl Pool {
+    fn take_kept(&mut self) -> impl Sized + use<> {
+        self.kept_bytes = 0;
+        std::mem::take(&mut self.kept)
+    }
+}
