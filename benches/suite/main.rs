@@ -6,6 +6,7 @@ mod case;
 mod data;
 mod measure;
 mod operations;
+mod timing;
 
 use case::Case;
 use std::process::ExitCode;

@@ -2,6 +2,7 @@
 
 use crate::Result;
 use crate::data::{coordinates, is_float};
+use crate::timing::median_micros;
 use std::time::Instant;
 use warpwright::prelude::*;
 
@@ -65,7 +66,7 @@ pub fn measure<T: Numeric>(
         }
     }
     drop(output);
-    Ok(Some(Timing { micros: median_micros(device, &|| call().map(drop))?, first_millis }))
+    Ok(Some(Timing { micros: median_micros(device, &mut || call().map(drop))?, first_millis }))
 }
 
 /// The reference at every position of a small output; else at the first, the last and random ones.
@@ -86,21 +87,4 @@ fn sample(reference: &Reference) -> Vec<(usize, Expected)> {
             chunks.map(|chunk| scope.spawn(|| Vec::from_iter(chunk.iter().map(expect)))).collect();
         workers.into_iter().flat_map(|worker| worker.join().expect("the reference does not panic")).collect()
     })
-}
-
-fn median_micros(device: &Device, call: &dyn Fn() -> warpwright::Result<()>) -> Result<f64> {
-    let timed = |calls: usize| -> Result<f64> {
-        let start = Instant::now();
-        (0..calls).try_for_each(|_| call())?;
-        device.sync()?;
-        Ok(start.elapsed().as_secs_f64() * 1e6 / calls as f64)
-    };
-    let once = timed(1)?;
-    if once > 100_000.0 {
-        return Ok(once);
-    }
-    let calls = ((20_000.0 / timed(5)?) as usize).clamp(1, 2000);
-    let mut runs = (0..5).map(|_| timed(calls)).collect::<Result<Vec<_>>>()?;
-    runs.sort_by(f64::total_cmp);
-    Ok(runs[2])
 }

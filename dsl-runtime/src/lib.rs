@@ -32,7 +32,10 @@ pub use cudarc;
 pub use describe::{Binder, DeviceType, DeviceValue, Stored};
 pub use error::{Access, Cause, Error, Fault, Location, Result, ThreadId};
 pub use half::{bf16, f16};
-pub use host::{Borrowed, BorrowedMut, Buffer, Device, DeviceTensor, Diagnosis, Dims, Graph, Input, KernelReport, Lent, MemoryUse, Output, Pinned, Scratch, Storage, StorageMut, Strides, TensorBase, TensorView, TensorViewMut};
+pub use host::{
+    Borrowed, BorrowedMut, Buffer, Device, DeviceTensor, Diagnosis, Dims, Graph, Input, KernelReport, Lent,
+    MemoryUse, Output, Pinned, Scratch, Storage, StorageMut, Strides, TensorBase, TensorView, TensorViewMut,
+};
 pub use ir::{ScalarType, WARP_SIZE};
 pub use lang::{
     Atomic, AtomicValue, Callable, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView, Numeric,

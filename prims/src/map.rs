@@ -33,6 +33,7 @@ pub fn contiguous<S: Source>(source: S) -> Result<DeviceTensor<S::Item>> {
     let traversal = Traversal::new(&source.shape()?, width);
     let mut output = device.uninit(&traversal.shape)?;
     let grid = Grid::covering_with(output.len().div_ceil(width), BLOCK);
+    tracing::debug!(target: "warpwright::plan", len = output.len(), width, "map");
     map_runs::launch(device, grid, traversal.of(&source), &mut output, width)?;
     Ok(output)
 }

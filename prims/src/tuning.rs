@@ -12,6 +12,9 @@ pub const REDUCE_RUNS: usize = 4;
 /// The most tiles that a reducing thread adds in sequence. It bounds a sum's rounding error, too.
 pub const REDUCE_PASSES: usize = 16;
 
+/// The fewest: so many take less time than another launch.
+pub const REDUCE_FEWEST_PASSES: usize = 4;
+
 /// Reducing down columns needs this many of them to fill a warp's loads.
 pub const REDUCE_FEWEST_COLUMNS: usize = 8;
 

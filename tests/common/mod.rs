@@ -11,16 +11,17 @@ pub fn device() -> Device {
     Device::any().unwrap()
 }
 
+/// Not through `eprintln!`, which the test harness would hide.
+pub fn skip(test: &str, reason: &str) {
+    std::io::Write::write_all(&mut std::io::stderr(), format!("skipped {test}: {reason}\n").as_bytes())
+        .unwrap();
+}
+
 /// The GPU, or `None` after saying that the test was skipped.
 pub fn gpu(test: &str) -> Option<Device> {
     let gpu = Some(device()).filter(|device| !device.is_simulator());
     if gpu.is_none() {
-        // Not `eprintln!`, which the test harness would hide.
-        std::io::Write::write_all(
-            &mut std::io::stderr(),
-            format!("skipped {test}: it needs a GPU\n").as_bytes(),
-        )
-        .unwrap();
+        skip(test, "it needs a GPU");
     }
     gpu
 }
@@ -89,4 +90,46 @@ pub fn line_of(source: &str, marker: &str) -> u32 {
 /// Every pair of `values`.
 pub fn pairs<T: Copy>(values: &[T]) -> Vec<(T, T)> {
     values.iter().flat_map(|&a| values.iter().map(move |&b| (a, b))).collect()
+}
+
+/// Copies `from` to `to` only after many steps of arithmetic, so that anything unordered overtakes it.
+#[kernel]
+fn copy_late(from: &[u32], to: &mut [u32], steps: u32) {
+    let mut state = ABSOLUTE_POS as u32 | 1;
+    for _ in 0..steps {
+        state = state * state + 2;
+    }
+    // `state` stays odd, which the compiler cannot know.
+    let at = ABSOLUTE_POS + usize::from(state == 0);
+    if at < to.len() {
+        to[at] = from[at];
+    }
+}
+
+pub fn slow_copy(device: &Device, from: impl warpwright::Input<[u32]>, to: impl warpwright::Output<[u32]>) {
+    let steps = if device.is_simulator() { 2 } else { 2_000_000 };
+    copy_late::launch(device, Grid::covering(256), from, to, steps).unwrap();
+}
+
+/// Whether this is a process that runs only the test `name`. If not, it starts one, and checks that it passes.
+pub fn is_alone(name: &str) -> bool {
+    if std::env::var_os("RUNNING_ALONE").is_some() {
+        return true;
+    }
+    run_alone(name, &[]);
+    false
+}
+
+/// Runs the test `name` in a new process with `variables`, and returns what it printed.
+pub fn run_alone(name: &str, variables: &[(&str, &std::ffi::OsStr)]) -> String {
+    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
+    let output = child
+        .args([name, "--nocapture"])
+        .env("RUNNING_ALONE", "1")
+        .envs(variables.iter().copied())
+        .output()
+        .unwrap();
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    assert!(output.status.success() && printed.contains("1 passed"), "{printed}");
+    printed
 }

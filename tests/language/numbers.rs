@@ -327,6 +327,25 @@ fast_divmod! {
     fast_divmod_is_exact_for_u64: u64;
 }
 
+macro_rules! absolute_values {
+    ($($test:ident: $ty:ty;)*) => {$(
+        #[test]
+        fn $test() {
+            let signs = device_fn!(|x: $ty| {
+                let (sign, if_negative) = (x >> (<$ty>::BITS - 1), |other: $ty| if x < 0 { other } else { x });
+                let negations = [0 - x, x * (1 - 2), !x + 1, x.cast_unsigned().wrapping_neg().cast_signed()].map(if_negative);
+                ([x.abs(), x.max(-x), (x ^ sign) - sign, (x + sign) ^ sign].map(|abs| abs < 0), negations.map(|abs| abs < 0))
+            });
+            assert_eq!(run(&[<$ty>::MIN, -5], signs), [([true; 4], [true; 4]), ([false; 4], [false; 4])]);
+        }
+    )*};
+}
+
+absolute_values! {
+    every_abs_of_the_smallest_i32_is_negative: i32;
+    every_abs_of_the_smallest_i64_is_negative: i64;
+}
+
 #[test]
 fn every_way_to_negate_the_smallest_i16_wraps() {
     let negations = device_fn!(|x: i16| {

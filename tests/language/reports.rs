@@ -96,16 +96,10 @@ fn greet(x: &[f32]) {
 /// Runs itself again, to see what is printed.
 #[test]
 fn println_formats_as_on_the_host() {
-    if std::env::var_os("PRINTING_CHILD").is_some() {
+    if std::env::var_os("RUNNING_ALONE").is_some() {
         let device = device();
         return greet::launch(&device, Grid::new(1, 2), &upload(&device, &[1.0, 2.25])).unwrap();
     }
-    let mut child = std::process::Command::new(std::env::current_exe().unwrap());
-    let output = child
-        .args(["println_formats_as_on_the_host", "--nocapture"])
-        .env("PRINTING_CHILD", "1")
-        .output()
-        .unwrap();
-    let printed = String::from_utf8_lossy(&output.stdout);
+    let printed = run_alone("println_formats_as_on_the_host", &[]);
     assert!(printed.contains("thread 1 sees 2.2 and (1.0, [1, 2]), 100%\n"), "{printed}");
 }

@@ -3,7 +3,13 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod display;
 mod faults;
+mod graphs;
+mod interop;
 mod launches;
+mod memory;
+mod observing;
 mod simulator;
+mod streams;
 mod views;

@@ -1,5 +1,8 @@
 //! The examples and the suite as programs, and what happens on a machine that lacks something.
 
+#[path = "../common/mod.rs"]
+mod common;
+
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -101,11 +104,7 @@ fn a_missing_driver_gpu_or_nvrtc_is_an_error_that_says_what_to_install() {
         ("libnvrtc.so", Some("fine"), "pip install nvidia-cuda-nvrtc"),
     ] {
         if installed(library) {
-            std::io::Write::write_all(
-                &mut std::io::stderr(),
-                format!("skipped the case without {library}: it is installed\n").as_bytes(),
-            )
-            .unwrap();
+            common::skip(&format!("the case without {library}"), "it is installed");
         } else {
             refuses("cuda", driver, advice);
         }

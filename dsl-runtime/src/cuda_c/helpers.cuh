@@ -70,6 +70,15 @@ template <class T, class Wide> __device__ inline T narrow(Wide x) {
     return T(low);
 }
 
+//// opaque
+// Hides where a value came from, at no cost, from two faults of NVRTC 12 and 13. The optimiser extends the sign
+// of a sum as if that had not wrapped; and it finds `abs` in a negation, which the assembler takes to be positive.
+template <class T> __device__ inline T opaque(T x) {
+    if constexpr (sizeof(T) == 8) asm("" : "+l"(x));
+    if constexpr (sizeof(T) == 4) asm("" : "+r"(x));
+    return x;
+}
+
 //// wrapping_add
 template <class T> __device__ inline T wrapping_add(T a, T b) { return ww::narrow<T>(typename ww::Unsigned<sizeof(T)>::Type(a) + b); }
 

@@ -3,8 +3,8 @@
 use super::{Callee, DeviceType, Layout, Variant};
 use crate::ir::{Constant, ScalarType};
 use std::any::Any;
-use std::sync::Arc;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 /// A value that can be a kernel's argument or a constant in device code. `#[device]` implements it.
 #[diagnostic::on_unimplemented(

@@ -1,11 +1,11 @@
 //! How host values become a kernel's reference parameters.
 
 use super::pool::Block;
-use std::sync::Arc;
 use super::{Storage, StorageMut, TensorBase};
 use crate::describe::{Binder, BufferArgument, DeviceValue, Stored};
 use crate::error::Error;
 use crate::lang::{Atomic, AtomicValue, LinearView, StrideMap, Tensor};
+use std::sync::Arc;
 
 /// A launch argument for a kernel parameter of type `&K`.
 #[diagnostic::on_unimplemented(

@@ -20,7 +20,11 @@ pub struct Buffer<T> {
 impl<T> Buffer<T> {
     pub(super) fn new(device: &Device, len: usize) -> Result<Self> {
         let (device, bytes) = (device.active(), len.saturating_mul(size_of::<T>()));
-        let block = if graph::is_recording(&device) { graph::allocate(&device, bytes) } else { device.allocate(bytes) };
+        let block = if graph::is_recording(&device) {
+            graph::allocate(&device, bytes)
+        } else {
+            device.allocate(bytes)
+        };
         Ok(Self::of(&device, block?, len))
     }
 

@@ -32,8 +32,17 @@ pub(super) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 impl Context {
     pub fn new(backend: impl Backend + 'static) -> Result<Arc<Self>> {
         let streams = Streams::new(backend.new_stream()?);
-        let state = State { ledger: Ledger::new(&backend, &streams)?, streams, pool: Pool::default(), scratch: Vec::new() };
-        Ok(Arc::new(Self { backend: Box::new(backend), kernels: Kernels::default(), state: Mutex::new(state) }))
+        let state = State {
+            ledger: Ledger::new(&backend, &streams)?,
+            streams,
+            pool: Pool::default(),
+            scratch: Vec::new(),
+        };
+        Ok(Arc::new(Self {
+            backend: Box::new(backend),
+            kernels: Kernels::default(),
+            state: Mutex::new(state),
+        }))
     }
 
     pub fn lock(&self) -> MutexGuard<'_, State> {

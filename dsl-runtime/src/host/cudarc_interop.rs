@@ -74,32 +74,47 @@ impl Device {
     /// of [`Device::cuda`].
     pub fn from_cudarc(stream: &Arc<CudaStream>) -> Result<Self> {
         if stream.cu_stream().addr() == PER_THREAD_STREAM {
-            return Err(Error::Launch("the per-thread stream is another one on each thread; use `new_stream` or `default_stream`".into()));
+            return Err(Error::Launch(
+                "the per-thread stream is another one on each thread; use `new_stream` or `default_stream`"
+                    .into(),
+            ));
         }
         // A cudarc context of our own keeps our streams from turning on event tracking in the caller's.
         let theirs = stream.context();
-        let ours = if theirs.is_primary() { cuda::primary_context(theirs.ordinal())? } else { theirs.clone() };
+        let ours =
+            if theirs.is_primary() { cuda::primary_context(theirs.ordinal())? } else { theirs.clone() };
         Self::in_context(&ours)?.with_stream(Stream(Some(stream.clone())))
     }
 
     /// This handle's stream, for work of your own. It is an error on the simulator.
     pub fn cudarc_stream(&self) -> Result<&Arc<CudaStream>> {
-        self.stream().0.as_ref().ok_or_else(|| Error::Unavailable("the simulator shares nothing with cudarc".into()))
+        self.stream()
+            .0
+            .as_ref()
+            .ok_or_else(|| Error::Unavailable("the simulator shares nothing with cudarc".into()))
     }
 
     /// A tensor of one axis that reads a `CudaSlice` or `CudaView`. [`into_reshaped`](TensorBase::into_reshaped) and
     /// [`into_strided`](TensorBase::into_strided) give it its layout.
-    pub fn borrow<'a, T: Element>(&'a self, slice: &'a impl DevicePtr<T>) -> Result<TensorBase<Borrowed<'a, T>>> {
+    pub fn borrow<'a, T: Element>(
+        &'a self,
+        slice: &'a impl DevicePtr<T>,
+    ) -> Result<TensorBase<Borrowed<'a, T>>> {
         let (stream, len) = (self.follow(slice)?, slice.len());
         let (address, _recorded) = slice.device_ptr(self.cudarc_stream()?);
         self.foreign(address, len, Foreign { stream, owner: None }, |buffer| Borrowed { buffer, _recorded })
     }
 
     /// As [`borrow`](Self::borrow), for writing.
-    pub fn borrow_mut<'a, T: Element>(&'a self, slice: &'a mut impl DevicePtrMut<T>) -> Result<TensorBase<BorrowedMut<'a, T>>> {
+    pub fn borrow_mut<'a, T: Element>(
+        &'a self,
+        slice: &'a mut impl DevicePtrMut<T>,
+    ) -> Result<TensorBase<BorrowedMut<'a, T>>> {
         let (stream, len) = (self.follow(slice)?, slice.len());
         let (address, _recorded) = slice.device_ptr_mut(self.cudarc_stream()?);
-        self.foreign(address, len, Foreign { stream, owner: None }, |buffer| BorrowedMut(Borrowed { buffer, _recorded }))
+        self.foreign(address, len, Foreign { stream, owner: None }, |buffer| {
+            BorrowedMut(Borrowed { buffer, _recorded })
+        })
     }
 
     /// A tensor of one axis that owns `slice`.
@@ -121,9 +136,18 @@ impl Device {
         Ok(Stream(Some(theirs.clone())))
     }
 
-    fn foreign<T, S>(&self, address: u64, len: usize, foreign: Foreign, hold: impl FnOnce(Buffer<T>) -> S) -> Result<TensorBase<S>> {
+    fn foreign<T, S>(
+        &self,
+        address: u64,
+        len: usize,
+        foreign: Foreign,
+        hold: impl FnOnce(Buffer<T>) -> S,
+    ) -> Result<TensorBase<S>> {
         if !address.is_multiple_of(align_of::<T>() as u64) {
-            return Err(Error::Launch(format!("this buffer is not aligned for `{}`", std::any::type_name::<T>())));
+            return Err(Error::Launch(format!(
+                "this buffer is not aligned for `{}`",
+                std::any::type_name::<T>()
+            )));
         }
         let block = Block::new(self, address, len * size_of::<T>(), Some(foreign));
         Ok(TensorBase { storage: hold(Buffer::of(self, block, len)), layout: Strides::contiguous(&[len])? })
@@ -153,7 +177,13 @@ impl<S: Storage> TensorBase<S> {
         graph::refuse_if_recording(&device, "a call through cudarc")?;
         let stream = device.cudarc_stream()?.clone();
         device.acquire(&self.storage.buffer().block, writes)?;
-        Ok(Lent { address: self.address_of(span.start), len: span.len(), stream, elsewhere: OnceLock::new(), borrow: PhantomData })
+        Ok(Lent {
+            address: self.address_of(span.start),
+            len: span.len(),
+            stream,
+            elsewhere: OnceLock::new(),
+            borrow: PhantomData,
+        })
     }
 }
 
@@ -183,9 +213,12 @@ impl<T, A> DevicePtr<T> for Lent<T, A> {
         let context = stream.context();
         context.record_err(stream.join(&self.stream));
         // cudarc records an event only while it tracks them, and one event marks only one use.
-        let event = context.is_managing_stream_synchronization().then(|| context.new_event(None).ok()).flatten();
+        let event =
+            context.is_managing_stream_synchronization().then(|| context.new_event(None).ok()).flatten();
         match event.map(|event| self.elsewhere.set(event)) {
-            Some(Ok(())) => (self.address, SyncOnDrop::Record(self.elsewhere.get().map(|event| (event, stream)))),
+            Some(Ok(())) => {
+                (self.address, SyncOnDrop::Record(self.elsewhere.get().map(|event| (event, stream))))
+            }
             _ => (self.address, SyncOnDrop::sync_stream(stream)),
         }
     }

@@ -53,21 +53,30 @@ impl Device {
             "" => matches!(Driver::find()?, Driver::Working(_, 1..)),
             "cuda" => true,
             "simulator" => false,
-            other => return Err(Error::Unavailable(format!("`WARPWRIGHT_DEVICE` must be `cuda` or `simulator`, not `{other}`"))),
+            other => {
+                return Err(Error::Unavailable(format!(
+                    "`WARPWRIGHT_DEVICE` must be `cuda` or `simulator`, not `{other}`"
+                )));
+            }
         };
         match variable("WARPWRIGHT_SEED").as_str() {
             _ if on_gpu => Self::cuda(0),
             "" => Ok(Self::simulator()),
             seed => match seed.parse() {
                 Ok(seed) => Ok(Self::simulator_with_seed(seed)),
-                Err(_) => Err(Error::Unavailable(format!("`WARPWRIGHT_SEED` must be a whole number, not `{seed}`"))),
+                Err(_) => {
+                    Err(Error::Unavailable(format!("`WARPWRIGHT_SEED` must be a whole number, not `{seed}`")))
+                }
             },
         }
     }
 
     /// The GPU with this number, in its primary context. Every call with one number gives the same device and stream.
     pub fn cuda(ordinal: usize) -> Result<Self> {
-        let known = lock(&OPEN).iter().find(|(_, primary, _)| *primary == Some(ordinal)).map(|(.., device)| device.clone());
+        let known = lock(&OPEN)
+            .iter()
+            .find(|(_, primary, _)| *primary == Some(ordinal))
+            .map(|(.., device)| device.clone());
         known.map_or_else(|| Self::in_context(&cuda::primary_context(ordinal)?), Ok)
     }
 
@@ -136,17 +145,26 @@ impl Device {
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
         graph::refuse_if_recording(self, "timing")?;
         let (mut work, mut outcome) = (Some(work), Ok(()));
-        let elapsed = self.context().backend.time(self.stream(), &mut || outcome = work.take().map_or(Ok(()), |work| self.scope(work)))?;
+        let elapsed = self
+            .context()
+            .backend
+            .time(self.stream(), &mut || outcome = work.take().map_or(Ok(()), |work| self.scope(work)))?;
         outcome.and_then(|()| self.scope(|| self.sync())).map(|()| elapsed)
     }
 
     /// Calls `waiting`, which waits for this stream after it may read `block`, and then returns a fault that is due.
-    pub(super) fn wait(&self, block: Option<&Block>, waiting: impl FnOnce(&Stream) -> Result<()>) -> Result<()> {
+    pub(super) fn wait(
+        &self,
+        block: Option<&Block>,
+        waiting: impl FnOnce(&Stream) -> Result<()>,
+    ) -> Result<()> {
         graph::refuse_if_recording(self, "waiting or reading")?;
         let (context, backend) = (self.context(), &*self.context().backend);
         let moment = {
             let state = context.lock();
-            block.map_or(Ok(()), |block| state.streams.acquire(backend, &block.usage, self.stream_id(), false))?;
+            block.map_or(Ok(()), |block| {
+                state.streams.acquire(backend, &block.usage, self.stream_id(), false)
+            })?;
             state.ledger.now()
         };
         waiting(self.stream())?;
@@ -156,7 +174,12 @@ impl Device {
 
     /// Makes this stream wait until it may read, or write, `block`.
     pub(super) fn acquire(&self, block: &Block, writes: bool) -> Result<()> {
-        self.context().lock().streams.acquire(&*self.context().backend, &block.usage, self.stream_id(), writes)
+        self.context().lock().streams.acquire(
+            &*self.context().backend,
+            &block.usage,
+            self.stream_id(),
+            writes,
+        )
     }
 
     /// The handle that work goes to: this one, or that of a scope.

@@ -34,10 +34,19 @@ impl<T: Element> Excerpt<T> {
 
     fn whole(shape: &[usize], elements: &[T]) -> Self {
         let Some((len, inner)) = shape.split_first() else { return Self::Element(elements[0]) };
-        Self::Axis { parts: elements.chunks(elements.len() / len).map(|part| Self::whole(inner, part)).collect(), elided: false }
+        Self::Axis {
+            parts: elements.chunks(elements.len() / len).map(|part| Self::whole(inner, part)).collect(),
+            elided: false,
+        }
     }
 
-    fn write(&self, f: &mut Formatter<'_>, depth: usize, rank: usize, element: fn(&T, &mut Formatter<'_>) -> fmt::Result) -> fmt::Result {
+    fn write(
+        &self,
+        f: &mut Formatter<'_>,
+        depth: usize,
+        rank: usize,
+        element: fn(&T, &mut Formatter<'_>) -> fmt::Result,
+    ) -> fmt::Result {
         let (parts, elided) = match self {
             Self::Element(value) => return element(value, f),
             Self::Axis { parts, elided } => (parts, *elided),
@@ -61,7 +70,11 @@ impl<T: Element> Excerpt<T> {
 }
 
 impl<S: Storage> TensorBase<S> {
-    fn write(&self, f: &mut Formatter<'_>, element: fn(&S::Element, &mut Formatter<'_>) -> fmt::Result) -> fmt::Result {
+    fn write(
+        &self,
+        f: &mut Formatter<'_>,
+        element: fn(&S::Element, &mut Formatter<'_>) -> fmt::Result,
+    ) -> fmt::Result {
         if self.is_empty() {
             return write!(f, "{}{}", "[".repeat(self.rank()), "]".repeat(self.rank()));
         }

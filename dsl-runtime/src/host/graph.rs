@@ -26,7 +26,12 @@ pub struct Graph {
 }
 
 enum Step {
-    Launch { kernel: Arc<Specialised>, grid: Grid, values: Vec<u128>, buffers: Vec<BufferArgument> },
+    Launch {
+        kernel: Arc<Specialised>,
+        grid: Grid,
+        values: Vec<u128>,
+        buffers: Vec<BufferArgument>,
+    },
     Zero(Arc<Block>, usize),
     /// A block that one tensor of the graph has dropped goes to the next.
     Reuse(usize),
@@ -45,12 +50,16 @@ thread_local! {
 }
 
 pub(super) fn is_recording(device: &Device) -> bool {
-    RECORDING.try_with(|recording| recording.borrow().as_ref().is_some_and(|recording| recording.device == *device)) == Ok(true)
+    RECORDING.try_with(|recording| {
+        recording.borrow().as_ref().is_some_and(|recording| recording.device == *device)
+    }) == Ok(true)
 }
 
 pub(super) fn refuse_if_recording(device: &Device, what: &str) -> Result<()> {
     match is_recording(device) {
-        true => Err(Error::Launch(format!("{what} cannot be part of a graph or of `precompile`; do it before or after"))),
+        true => Err(Error::Launch(format!(
+            "{what} cannot be part of a graph or of `precompile`; do it before or after"
+        ))),
         false => Ok(()),
     }
 }
@@ -132,7 +141,12 @@ impl Device {
         if RECORDING.with_borrow(Option::is_some) {
             return Err(Error::Launch("this thread is recording already".into()));
         }
-        RECORDING.set(Some(Recording { device: self.clone(), steps: Vec::new(), own: FxHashMap::default(), dropped: FxHashMap::default() }));
+        RECORDING.set(Some(Recording {
+            device: self.clone(),
+            steps: Vec::new(),
+            own: FxHashMap::default(),
+            dropped: FxHashMap::default(),
+        }));
         let stop = Stop;
         let (result, steps) = (work()?, with_recording(|recording| std::mem::take(&mut recording.steps)));
         drop(stop);
@@ -151,7 +165,9 @@ impl Device {
             }
         };
         let workers = std::thread::available_parallelism().map_or(1, usize::from).min(pending.len());
-        std::thread::scope(|scope| (0..workers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, compile))));
+        std::thread::scope(|scope| {
+            (0..workers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, compile)))
+        });
         steps.iter().try_for_each(|step| step.kernel(backend).map(drop))?;
         Ok((steps, result))
     }
@@ -161,7 +177,8 @@ impl Step {
     fn kernel(&self, backend: &dyn Backend) -> Result<Option<&Arc<Compiled>>> {
         let Self::Launch { kernel, grid, .. } = self else { return Ok(None) };
         let kernel = kernel.compiled(backend)?;
-        check_shared(backend, kernel.name, kernel.shared_bytes.saturating_add(grid.shared_bytes)).map(|()| Some(kernel))
+        check_shared(backend, kernel.name, kernel.shared_bytes.saturating_add(grid.shared_bytes))
+            .map(|()| Some(kernel))
     }
 }
 
@@ -169,19 +186,34 @@ impl Graph {
     fn new(device: &Device, steps: Vec<Step>) -> Result<Self> {
         let backend = &*device.context().backend;
         let (mut entries, mut blocks, mut launches) = (Vec::new(), FxHashMap::default(), 0);
-        let mut uses = |block: Arc<Block>, writes: bool| blocks.entry(block.id()).or_insert((block, false)).1 |= writes;
+        let mut uses =
+            |block: Arc<Block>, writes: bool| blocks.entry(block.id()).or_insert((block, false)).1 |= writes;
         for step in &steps {
             match (step, step.kernel(backend)?) {
                 (Step::Launch { buffers, .. }, Some(kernel)) => {
-                    let refuse = |reason| Err(Error::Launch(format!("kernel `{}` cannot be part of a graph: {reason}", kernel.name)));
+                    let refuse = |reason| {
+                        Err(Error::Launch(format!(
+                            "kernel `{}` cannot be part of a graph: {reason}",
+                            kernel.name
+                        )))
+                    };
                     if !kernel.prints.is_empty() {
                         return refuse("it prints");
                     }
-                    if buffers.iter().any(|buffer| buffer.block().foreign.as_ref().is_some_and(|foreign| foreign.owner.is_none())) {
-                        return refuse("a graph cannot keep a borrowed buffer alive; hand it over with `Device::adopt`");
+                    if buffers.iter().any(|buffer| {
+                        buffer.block().foreign.as_ref().is_some_and(|foreign| foreign.owner.is_none())
+                    }) {
+                        return refuse(
+                            "a graph cannot keep a borrowed buffer alive; hand it over with `Device::adopt`",
+                        );
                     }
                     kernel.log(buffers, |entry| entries.push(entry));
-                    buffers.iter().for_each(|buffer| uses(buffer.block.clone().downcast().expect("only tensors bind buffers"), buffer.writable));
+                    buffers.iter().for_each(|buffer| {
+                        uses(
+                            buffer.block.clone().downcast().expect("only tensors bind buffers"),
+                            buffer.writable,
+                        )
+                    });
                     launches += 1;
                 }
                 (Step::Zero(block, _), _) => {
@@ -200,7 +232,13 @@ impl Graph {
         backend.empty_slots(slots.address, launches, device.stream())?;
 
         let log = Arc::new(GraphLog { entries, slots: slots.address, launches });
-        let mut graph = Self { device: device.clone(), steps, captured: None, blocks: blocks.into_values().collect(), log };
+        let mut graph = Self {
+            device: device.clone(),
+            steps,
+            captured: None,
+            blocks: blocks.into_values().collect(),
+            log,
+        };
         graph.captured = backend.capture(&|stream| graph.queue_steps(stream))?;
         Ok(graph)
     }
@@ -210,7 +248,12 @@ impl Graph {
         self.steps.iter().try_for_each(|step| match step {
             // SAFETY: each kernel was found by the signature of its values, and by its grid's block.
             Step::Launch { kernel, grid, values, .. } => unsafe {
-                kernel.compiled(backend)?.executable.launch(grid, values, slots.next().expect("the range has no end"), stream)
+                kernel.compiled(backend)?.executable.launch(
+                    grid,
+                    values,
+                    slots.next().expect("the range has no end"),
+                    stream,
+                )
             },
             Step::Zero(block, bytes) => backend.zero(block.address, *bytes, stream),
             Step::Reuse(_) => Ok(()),

@@ -53,16 +53,35 @@ pub struct KernelReport {
 }
 
 impl Kernels {
-    pub fn find(&self, options: &'static KernelOptions, instance: Instance, signature: &[Token]) -> Arc<Specialised> {
+    pub fn find(
+        &self,
+        options: &'static KernelOptions,
+        instance: Instance,
+        signature: &[Token],
+    ) -> Arc<Specialised> {
         let hash = FxBuildHasher.hash_one((instance, signature));
-        let among = |kernels: &[Arc<Specialised>]| kernels.iter().find(|known| known.instance == instance && known.signature == signature).cloned();
-        if let Some(known) = self.0.read().unwrap_or_else(PoisonError::into_inner).get(&hash).and_then(|kernels| among(kernels)) {
+        let among = |kernels: &[Arc<Specialised>]| {
+            kernels.iter().find(|known| known.instance == instance && known.signature == signature).cloned()
+        };
+        if let Some(known) = self
+            .0
+            .read()
+            .unwrap_or_else(PoisonError::into_inner)
+            .get(&hash)
+            .and_then(|kernels| among(kernels))
+        {
             return known;
         }
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let kernels = all.entry(hash).or_default();
         among(kernels).unwrap_or_else(|| {
-            kernels.push(Arc::new(Specialised { options, instance, signature: signature.into(), compiling: Mutex::new(()), compiled: OnceLock::new() }));
+            kernels.push(Arc::new(Specialised {
+                options,
+                instance,
+                signature: signature.into(),
+                compiling: Mutex::new(()),
+                compiled: OnceLock::new(),
+            }));
             kernels[kernels.len() - 1].clone()
         })
     }
@@ -78,7 +97,9 @@ impl Specialised {
         if !self.is_compiled() {
             let _turn = lock(&self.compiling);
             if !self.is_compiled() {
-                match lower(self.options, self.instance, &self.signature).and_then(|kernel| Compiled::new(backend, kernel)) {
+                match lower(self.options, self.instance, &self.signature)
+                    .and_then(|kernel| Compiled::new(backend, kernel))
+                {
                     Err(error @ Error::Cuda(_)) => return Err(error),
                     result => drop(self.compiled.set(result.map(Arc::new))),
                 }
@@ -92,8 +113,13 @@ impl Device {
     /// The kernels that this device has compiled so far, those of primitives too, by name.
     pub fn kernels(&self) -> Result<Vec<KernelReport>> {
         let all = self.context().kernels.0.read().unwrap_or_else(PoisonError::into_inner);
-        let compiled = all.values().flatten().filter_map(|kernel| Some((kernel.instance.block, kernel.compiled.get()?.as_ref().ok()?)));
-        let report = |(block, kernel): (_, &Arc<Compiled>)| Ok(KernelReport { name: kernel.name, block, resources: kernel.executable.resources()? });
+        let compiled = all
+            .values()
+            .flatten()
+            .filter_map(|kernel| Some((kernel.instance.block, kernel.compiled.get()?.as_ref().ok()?)));
+        let report = |(block, kernel): (_, &Arc<Compiled>)| {
+            Ok(KernelReport { name: kernel.name, block, resources: kernel.executable.resources()? })
+        };
         let mut reports = compiled.map(report).collect::<Result<Vec<_>>>()?;
         reports.sort_by_key(|report| (report.name, report.block));
         Ok(reports)

@@ -64,7 +64,11 @@ impl KernelCall<'_> {
         // During a thread's teardown there is none to reuse.
         let mut binder = BINDER.try_with(Cell::take).unwrap_or_default();
         (self.bind)(&mut binder);
-        if binder.buffers.iter().any(|buffer| buffer.block().context.as_ptr() != Arc::as_ptr(self.device.context())) {
+        if binder
+            .buffers
+            .iter()
+            .any(|buffer| buffer.block().context.as_ptr() != Arc::as_ptr(self.device.context()))
+        {
             binder.refuse(Error::Launch("one of its tensors is on another device".into()));
         }
         let few_threads = grid.block_count().saturating_mul(grid.threads_per_block()) <= i32::MAX as usize;
@@ -92,7 +96,11 @@ impl KernelCall<'_> {
             return graph::record_launch(specialised, self.grid, binder);
         }
         let kernel = specialised.compiled(&*context.backend)?;
-        check_shared(&*context.backend, kernel.name, kernel.shared_bytes.saturating_add(self.grid.shared_bytes))?;
+        check_shared(
+            &*context.backend,
+            kernel.name,
+            kernel.shared_bytes.saturating_add(self.grid.shared_bytes),
+        )?;
         if kernel.prints.is_empty() {
             return self.queue(&device, kernel, binder);
         }

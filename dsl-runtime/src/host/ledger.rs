@@ -102,7 +102,9 @@ impl Ledger {
         let alarm = backend.alarm();
         if alarm || !self.spoiled.is_empty() {
             let mut found = FxHashMap::default();
-            let graphs = self.log.iter().filter_map(|entry| if let Entry::Replay(graph, ..) = entry { Some((graph.slots, graph.launches)) } else { None });
+            let graphs = self.log.iter().filter_map(|entry| {
+                if let Entry::Replay(graph, ..) = entry { Some((graph.slots, graph.launches)) } else { None }
+            });
             for (slots, count) in graphs.chain([(self.slots, self.launches)]) {
                 if alarm && !found.contains_key(&slots) {
                     found.insert(slots, backend.faults(slots, count, streams.first())?);
@@ -120,14 +122,24 @@ impl Ledger {
     }
 
     /// `faults` are those of `entries`, by launch. `caller` stands in for the threads that recorded a graph.
-    fn replay(&mut self, entries: &[Entry], faults: &[(usize, Raised)], caller: Option<ThreadId>, all: &FxHashMap<u64, Vec<(usize, Raised)>>) {
+    fn replay(
+        &mut self,
+        entries: &[Entry],
+        faults: &[(usize, Raised)],
+        caller: Option<ThreadId>,
+        all: &FxHashMap<u64, Vec<(usize, Raised)>>,
+    ) {
         let (mut faults, mut slots, mut cause) = (faults.iter().peekable(), 0.., None);
         for entry in entries {
             match entry {
                 Entry::Launch(kernel, thread) => {
                     let (slot, thread) = (slots.next(), caller.unwrap_or(*thread));
-                    cause = faults.next_if(|(faulted, _)| Some(*faulted) == slot).map(|(_, raised)| kernel.fault(raised));
-                    if let Some(fault) = cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread)) {
+                    cause = faults
+                        .next_if(|(faulted, _)| Some(*faulted) == slot)
+                        .map(|(_, raised)| kernel.fault(raised));
+                    if let Some(fault) =
+                        cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread))
+                    {
                         self.unreported.drain(..(self.unreported.len() + 1).saturating_sub(MOST_UNREPORTED));
                         self.unreported.push((thread, fault.clone()));
                     }
@@ -150,7 +162,13 @@ impl Ledger {
 
     /// After a wait for what a stream had been given up to a moment: the fault that has spoiled `block`, or one
     /// that this thread has yet to hear of.
-    pub fn report(&mut self, backend: &dyn Backend, streams: &Streams, (stream, moment): (StreamId, Moment), block: Option<usize>) -> Result<()> {
+    pub fn report(
+        &mut self,
+        backend: &dyn Backend,
+        streams: &Streams,
+        (stream, moment): (StreamId, Moment),
+        block: Option<usize>,
+    ) -> Result<()> {
         let alarm = backend.alarm();
         if !alarm {
             self.sound_until[stream] = self.sound_until[stream].max(moment);
@@ -159,7 +177,9 @@ impl Ledger {
             self.settle(backend, streams)?;
         }
         let spoiler = block.and_then(|block| self.spoiled.get(&block));
-        let is_due = |(thread, fault): &mut (ThreadId, Fault)| *thread == this_thread() && spoiler.is_none_or(|spoiler| spoiler == fault);
+        let is_due = |(thread, fault): &mut (ThreadId, Fault)| {
+            *thread == this_thread() && spoiler.is_none_or(|spoiler| spoiler == fault)
+        };
         let own = self.unreported.extract_if(.., is_due).next().map(|(_, fault)| fault);
         own.or_else(|| spoiler.cloned()).map_or(Ok(()), |fault| Err(Error::Fault(Box::new(fault))))
     }

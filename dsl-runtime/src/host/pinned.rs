@@ -26,13 +26,21 @@ impl Device {
     /// `len` elements of [`Pinned`] host memory, whose bits are zero.
     pub fn pinned<T: Element>(&self, len: usize) -> Result<Pinned<T>> {
         let no_room = || Error::Shape(format!("the host has no room for {len} pinned elements"));
-        let layout = Layout::array::<T>(len).and_then(|layout| Layout::from_size_align(layout.size().max(1), PAGE.max(layout.align())));
+        let layout = Layout::array::<T>(len)
+            .and_then(|layout| Layout::from_size_align(layout.size().max(1), PAGE.max(layout.align())));
         let layout = layout.map_err(|_| no_room())?.pad_to_align();
         // SAFETY: the size is not zero, and the range is whole pages that live until they are unpinned.
         unsafe {
             let start = NonNull::new(alloc_zeroed(layout)).ok_or_else(no_room)?;
-            self.context().backend.pin(start.as_ptr(), layout.size()).inspect_err(|_| dealloc(start.as_ptr(), layout))?;
-            Ok(Pinned { elements: NonNull::slice_from_raw_parts(start.cast(), len), layout, device: self.clone() })
+            self.context()
+                .backend
+                .pin(start.as_ptr(), layout.size())
+                .inspect_err(|_| dealloc(start.as_ptr(), layout))?;
+            Ok(Pinned {
+                elements: NonNull::slice_from_raw_parts(start.cast(), len),
+                layout,
+                device: self.clone(),
+            })
         }
     }
 }

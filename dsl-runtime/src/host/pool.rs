@@ -86,7 +86,8 @@ impl Device {
     /// A block for work on this handle's stream.
     pub(super) fn allocate(&self, requested: usize) -> Result<Arc<Block>> {
         let (context, bytes) = (self.context(), self.block_size(requested));
-        let count = |pool: &mut Pool| pool.peak_bytes = pool.peak_bytes.max(pool.allocated_bytes - pool.kept_bytes);
+        let count =
+            |pool: &mut Pool| pool.peak_bytes = pool.peak_bytes.max(pool.allocated_bytes - pool.kept_bytes);
         {
             let State { pool, ledger, streams, .. } = &mut *context.lock();
             ledger.next_slot(&*context.backend, streams)?;
@@ -100,7 +101,9 @@ impl Device {
         // The driver calls an absurd size invalid, not too large.
         let attempt = || context.backend.allocate(bytes.min(2 * total), self.stream());
         let address = match attempt() {
-            Err(Error::OutOfMemory { .. }) if bytes <= total => self.release_memory().and_then(|()| attempt()),
+            Err(Error::OutOfMemory { .. }) if bytes <= total => {
+                self.release_memory().and_then(|()| attempt())
+            }
             result => result,
         };
         let address = address.map_err(|error| match error {
@@ -115,7 +118,11 @@ impl Device {
 
     /// Keeps `block` for reuse if it can, and else drops it.
     pub(super) fn recycle(&self, block: Arc<Block>) {
-        if Arc::strong_count(&block) > 1 || block.foreign.is_some() || block.bytes > LARGEST_KEPT || self.is_simulator() {
+        if Arc::strong_count(&block) > 1
+            || block.foreign.is_some()
+            || block.bytes > LARGEST_KEPT
+            || self.is_simulator()
+        {
             return;
         }
         let mut state = self.context().lock();
@@ -144,7 +151,11 @@ impl Device {
     pub fn memory_use(&self) -> Result<MemoryUse> {
         let reserved = self.context().backend.reserved_bytes()?;
         let Pool { allocated_bytes, kept_bytes, peak_bytes, .. } = self.context().lock().pool;
-        Ok(MemoryUse { in_use: allocated_bytes - kept_bytes, peak: peak_bytes, reserved: reserved.max(allocated_bytes) })
+        Ok(MemoryUse {
+            in_use: allocated_bytes - kept_bytes,
+            peak: peak_bytes,
+            reserved: reserved.max(allocated_bytes),
+        })
     }
 }
 

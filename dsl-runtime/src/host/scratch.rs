@@ -2,9 +2,9 @@
 
 use super::pool::Block;
 use super::streams::StreamId;
-use std::sync::Arc;
 use super::{Buffer, Device, DeviceTensor, Strides, TensorBase, graph};
 use crate::error::Result;
+use std::sync::Arc;
 
 /// Words in which a kernel can tell what it wrote from what earlier ones left.
 ///
@@ -33,13 +33,20 @@ impl Device {
         if graph::is_recording(&device) {
             return Ok(Scratch { words: device.zeros([len])?, epoch: 1 });
         }
-        let spare = device.context().lock().scratch.extract_if(.., |spare| spare.stream == device.stream_id()).next();
+        let spare =
+            device.context().lock().scratch.extract_if(.., |spare| spare.stream == device.stream_id()).next();
         if let Some(spare) = spare.filter(|spare| spare.len >= len && spare.epoch < u32::MAX) {
-            let words = TensorBase { storage: Buffer::of(&device, spare.block, spare.len), layout: Strides::contiguous(&[spare.len])? };
+            let words = TensorBase {
+                storage: Buffer::of(&device, spare.block, spare.len),
+                layout: Strides::contiguous(&[spare.len])?,
+            };
             return Ok(Scratch { words, epoch: spare.epoch + 1 });
         }
         // Rounding up keeps a run of growing requests from clearing new memory each time.
-        Ok(Scratch { words: device.zeros([len.checked_next_power_of_two().unwrap_or(len).max(1024)])?, epoch: 1 })
+        Ok(Scratch {
+            words: device.zeros([len.checked_next_power_of_two().unwrap_or(len).max(1024)])?,
+            epoch: 1,
+        })
     }
 }
 
@@ -48,7 +55,12 @@ impl Drop for Scratch {
         let Buffer { device, block, len, .. } = &self.words.storage;
         if !graph::is_recording(device) && Arc::strong_count(block) == 1 {
             self.words.storage.clear_fault();
-            let spare = SpareScratch { block: Arc::clone(block), len: *len, epoch: self.epoch, stream: device.stream_id() };
+            let spare = SpareScratch {
+                block: Arc::clone(block),
+                len: *len,
+                epoch: self.epoch,
+                stream: device.stream_id(),
+            };
             device.context().lock().scratch.push(spare);
         }
     }

@@ -32,7 +32,9 @@ impl Streams {
     pub fn add(&mut self, stream: Stream) -> Result<StreamId> {
         let id = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
         if id == MOST_STREAMS {
-            return Err(Error::Launch(format!("a device has at most {MOST_STREAMS} streams at a time; a tensor keeps the one that made it")));
+            return Err(Error::Launch(format!(
+                "a device has at most {MOST_STREAMS} streams at a time; a tensor keeps the one that made it"
+            )));
         }
         self.0.resize(self.0.len().max(id + 1), None);
         self.0[id] = Some(stream);
@@ -57,7 +59,13 @@ impl Streams {
 
     /// Makes `stream` wait until it may read, or write, the block with this `usage`.
     #[inline]
-    pub fn acquire(&self, backend: &dyn Backend, usage: &Usage, stream: StreamId, writes: bool) -> Result<()> {
+    pub fn acquire(
+        &self,
+        backend: &dyn Backend,
+        usage: &Usage,
+        stream: StreamId,
+        writes: bool,
+    ) -> Result<()> {
         let (own, users) = (1 << stream, usage.users.load(Relaxed));
         let mut awaited = match writes {
             true => users & !own,

@@ -41,7 +41,9 @@ impl Strides {
         let len = count(shape)?;
         let reach = |down: bool| {
             let reaches = shape.iter().zip(strides).filter(|(_, stride)| (**stride < 0) == down);
-            reaches.fold(offset as i128, |at, (&len, &stride)| at.saturating_add((len as i128 - 1) * stride as i128))
+            reaches.fold(offset as i128, |at, (&len, &stride)| {
+                at.saturating_add((len as i128 - 1) * stride as i128)
+            })
         };
         if shape.len() != strides.len() || (len > 0 && (reach(true) < 0 || reach(false) >= room as i128)) {
             return Err(Error::Shape(format!(

@@ -85,7 +85,12 @@ impl<S: Storage> TensorBase<S> {
 
     /// The same memory with any layout, such as that of another library's tensor. `offset` and `strides` count
     /// elements from the start of the whole buffer, in which the layout must lie.
-    pub fn into_strided(self, shape: impl AsRef<[usize]>, strides: impl AsRef<[isize]>, offset: usize) -> Result<Self> {
+    pub fn into_strided(
+        self,
+        shape: impl AsRef<[usize]>,
+        strides: impl AsRef<[isize]>,
+        offset: usize,
+    ) -> Result<Self> {
         let layout = Strides::within(self.storage.buffer().len, shape.as_ref(), strides.as_ref(), offset)?;
         Ok(Self { storage: self.storage, layout })
     }

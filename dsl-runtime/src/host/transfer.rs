@@ -92,7 +92,8 @@ impl<S: Storage> TensorBase<S> {
         let device = self.device().active();
         if self.is_contiguous() {
             // SAFETY: the caller vouches for `target`.
-            return device.wait(Some(&self.storage.buffer().block), |stream| unsafe { self.read(target, stream) });
+            return device
+                .wait(Some(&self.storage.buffer().block), |stream| unsafe { self.read(target, stream) });
         }
         graph::refuse_if_recording(&device, "reading")?;
         let mut copy = device.uninit(self.shape())?;
@@ -104,11 +105,17 @@ impl<S: Storage> TensorBase<S> {
     /// # Safety
     /// The tensor is contiguous, and `target` has room for `len` elements.
     unsafe fn read(&self, target: *mut S::Element, stream: &Stream) -> Result<()> {
-        let (size, layout, bytes) = (size_of::<S::Element>(), <S::Element as crate::Stored>::LAYOUT, target.cast::<u8>());
+        let (size, layout, bytes) =
+            (size_of::<S::Element>(), <S::Element as crate::Stored>::LAYOUT, target.cast::<u8>());
         // SAFETY: both sides hold `len` elements. Any bits are a valid element once its `bool`s are 0 or 1.
         unsafe {
-            let outcome = self.device().context().backend.read(self.address(), bytes, self.len() * size, stream);
-            for index in 0..if outcome.is_ok() && layout.types().any(|ty| ty == ScalarType::Bool) { self.len() } else { 0 } {
+            let outcome =
+                self.device().context().backend.read(self.address(), bytes, self.len() * size, stream);
+            for index in 0..if outcome.is_ok() && layout.types().any(|ty| ty == ScalarType::Bool) {
+                self.len()
+            } else {
+                0
+            } {
                 layout.for_each_scalar(index * size, &mut |at, ty| {
                     if ty == ScalarType::Bool {
                         bytes.add(at).write(u8::from(bytes.add(at).read() != 0));
@@ -129,7 +136,14 @@ impl<S: StorageMut> TensorBase<S> {
         if self.is_contiguous() {
             device.acquire(&self.storage.buffer().block, true)?;
             // SAFETY: both sides hold `len` elements.
-            unsafe { device.context().backend.write(self.address(), elements.as_ptr().cast(), size_of_val(elements), device.stream())? };
+            unsafe {
+                device.context().backend.write(
+                    self.address(),
+                    elements.as_ptr().cast(),
+                    size_of_val(elements),
+                    device.stream(),
+                )?
+            };
             if self.len() == self.storage.buffer().len {
                 self.clear_fault();
             }

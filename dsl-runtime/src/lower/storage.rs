@@ -157,11 +157,7 @@ impl Lowerer {
     }
 
     /// The forms that the record at `node` may have here, with their fields, and the tag that tells them apart.
-    pub(super) fn stored_cases(
-        &mut self,
-        node: &Node,
-        index: Operand,
-    ) -> Flow<(Operand, Vec<Case>)> {
+    pub(super) fn stored_cases(&mut self, node: &Node, index: Operand) -> Flow<(Operand, Vec<Case>)> {
         self.observe(node);
         let (tag, mut cases) = match &node.0.borrow().content {
             Content::Cases(tag, cases) => (tag.clone(), cases.clone()),

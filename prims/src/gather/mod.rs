@@ -40,6 +40,7 @@ pub fn gather<S: Source, I: Source<Item: Int>>(
         && (1..=GATHER_STAGED_BYTES).contains(&len.saturating_mul(size_of::<S::Item>()))
         && picks >= BLOCK.max(len / GATHER_STAGED_DENSITY)
         && output.len() / picks >= device.properties().multiprocessors;
+    tracing::debug!(target: "warpwright::plan", outputs = output.len(), len, staged, "gather");
     if staged {
         let widths = (dividing(full_width::<S, S::Item>(), len), dividing(full_width::<I, S::Item>(), picks));
         let (of_source, of_indices) =

@@ -4,7 +4,7 @@ use crate::op::Operator;
 use crate::source::Read;
 use crate::tile::{Row, Tile, combine_all};
 use crate::tuning::REDUCE_RUNS;
-use crate::warp;
+use crate::{block, warp};
 use warpwright::prelude::*;
 
 /// How the `len` elements behind each result are cut into parts of `span`.
@@ -16,7 +16,7 @@ pub struct Parts {
     pub per_step: FastDivmod<usize>,
 }
 
-/// A team of lanes for each part of each row.
+/// A team of lanes for each row, or a whole block for each part of each row.
 #[kernel]
 pub fn reduce_rows<R: Read, O: Operator<R::Item>>(
     source: &R,
@@ -24,16 +24,19 @@ pub fn reduce_rows<R: Read, O: Operator<R::Item>>(
     output: &mut [O::Output],
     parts: Parts,
     #[comptime] tile: Tile,
+    #[comptime] whole_block: bool,
 ) {
     // Spare teams redo the last part, because the whole warp must take part in shuffles.
-    let team = ABSOLUTE_POS / tile.lanes;
+    let (lanes, warps) = if whole_block { (BLOCK_DIM, BLOCK_DIM / WARP_SIZE) } else { (tile.lanes, 1) };
+    let (team, span) = (ABSOLUTE_POS / lanes, parts.span / warps);
     let (row, part) = parts.per_step.div_mod(team.min(output.len() - 1));
-    let (row, first) = (Row { start: row * parts.len, len: parts.len }, part * parts.span);
+    let (row, first) =
+        (Row { start: row * parts.len, len: parts.len }, part * parts.span + WARP_POS % warps * span);
     let across_team = |state| warp::reduce(state, tile.lanes, |left, right| op.combine(left, right));
 
     let mut total = op.identity();
     #[unroll(1)]
-    for first in (first..row.len.min(first + parts.span)).step_by(tile.len()) {
+    for first in (first..row.len.min(first + span)).step_by(tile.len()) {
         let runs = tile.load(source, op, row, first);
         let runs = Sequence::from_fn(tile.runs, |run| {
             let own = combine_all(op, &runs[run]);
@@ -45,7 +48,10 @@ pub fn reduce_rows<R: Read, O: Operator<R::Item>>(
     if O::COMMUTES {
         total = across_team(total);
     }
-    if team < output.len() && ABSOLUTE_POS.is_multiple_of(tile.lanes) {
+    if whole_block {
+        total = block::across_warps(total, total, |left, right| op.combine(left, right)).1;
+    }
+    if team < output.len() && ABSOLUTE_POS.is_multiple_of(lanes) {
         output[team] = op.finish(total, row.len);
     }
 }

@@ -13,7 +13,7 @@ pub use axes::{Axes, Keep};
 use crate::op::Operator;
 use crate::source::{Source, Traversal, dividing, full_width};
 use crate::tile::Tile;
-use crate::tuning::{BLOCK, REDUCE_FEWEST_COLUMNS, REDUCE_PASSES, REDUCE_RUNS};
+use crate::tuning::{BLOCK, REDUCE_FEWEST_COLUMNS, REDUCE_FEWEST_PASSES, REDUCE_PASSES, REDUCE_RUNS};
 use kernels::{Parts, reduce_columns, reduce_nothing, reduce_rows};
 use stages::{FromStates, ToStates};
 use warpwright::prelude::*;
@@ -72,6 +72,8 @@ struct Pass {
     traversal: Traversal,
     /// With a tile, teams go along rows of the reduced axes. Without, each thread goes down a run of columns.
     tile: Option<Tile>,
+    /// The warps that share a part.
+    warps: usize,
     outputs: usize,
     len: usize,
     /// The elements in a part, and the number of parts.
@@ -89,14 +91,22 @@ impl Pass {
         let mut traversal = Traversal::new(shape, tile.map_or(dividing(width, outputs), |tile| tile.width));
         traversal.order.sort_by_key(|&axis| reduced.contains(&(axis as usize)) == along_rows);
 
-        // Parts are as long as they can be while there are still threads enough to fill the device.
-        let (step, threads) =
-            tile.map_or((REDUCE_RUNS, outputs / traversal.width), |tile| (tile.len(), outputs * tile.lanes));
+        // A row goes to a whole block unless there are rows enough for every warp, each short enough for one pass.
         let properties = source.device().properties();
         let resident = properties.multiprocessors * properties.threads_per_multiprocessor;
-        let fewest = if along_rows { 1 } else { REDUCE_RUNS };
-        let span = step * (threads * len.div_ceil(step) / resident).clamp(fewest, REDUCE_PASSES);
-        Self { traversal, tile, outputs, len, span, count: len.div_ceil(span) }
+        let is_long =
+            |tile: Tile| len > tile.len() * if outputs * WARP_SIZE >= resident { REDUCE_PASSES } else { 1 };
+        let warps = if tile.is_some_and(is_long) { BLOCK / WARP_SIZE } else { 1 };
+
+        // Parts are as long as they can be while there are still threads enough to fill the device.
+        let (step, threads) = tile.map_or((REDUCE_RUNS, outputs / traversal.width), |tile| {
+            (tile.len() * warps, outputs * tile.lanes * warps)
+        });
+        let span =
+            step * (threads * len.div_ceil(step) / resident).clamp(REDUCE_FEWEST_PASSES, REDUCE_PASSES);
+        let count = len.div_ceil(span);
+        tracing::debug!(target: "warpwright::plan", outputs, len, parts = count, along_rows, warps, width = traversal.width, "reduce");
+        Self { traversal, tile, warps, outputs, len, span, count }
     }
 
     fn parts_axis(&self) -> usize {
@@ -121,8 +131,8 @@ impl Pass {
         let parts = |per_step| Parts { len: self.len, span: self.span, per_step: FastDivmod::new(per_step) };
         match self.tile {
             Some(tile) => {
-                let grid = Grid::covering_with(output.len() * tile.lanes, BLOCK);
-                reduce_rows::launch(device, grid, reader, op, output, parts(self.count), tile)
+                let grid = Grid::covering_with(output.len() * tile.lanes * self.warps, BLOCK);
+                reduce_rows::launch(device, grid, reader, op, output, parts(self.count), tile, self.warps > 1)
             }
             None => {
                 let grid = Grid::covering_with(output.len() / width, BLOCK);

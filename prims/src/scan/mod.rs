@@ -44,6 +44,7 @@ pub fn scan<S: Source, O: Operator<S::Item>>(
 
     let warps = len.div_ceil(tile.len()).next_power_of_two().min(BLOCK / WARP_SIZE);
     let tiles = len.div_ceil(tile.len() * warps);
+    tracing::debug!(target: "warpwright::plan", rows, len, tiles, warps, lanes = tile.lanes, width = tile.width, "scan");
     if tiles == 1 {
         let grid = if warps == 1 {
             Grid::covering_with(rows * tile.lanes, BLOCK)

@@ -8,6 +8,9 @@ use fastrand::Rng;
 use std::fmt::Write;
 use types::Type;
 
+/// Functions that NVRTC gets wrong unless the printer takes care. The default batch includes them.
+const ONCE_WRONG: [u64; 3] = [1588, 1723, 2562];
+
 #[derive(Clone)]
 struct Local {
     name: String,
@@ -75,7 +78,7 @@ fn main() -> std::fmt::Result {
     println!("cargo::rerun-if-changed=generator");
     let (seed, count) = (setting("FUZZ_SEED", 0), setting("FUZZ_COUNT", 40));
     let (mut code, mut cases) = (String::new(), String::new());
-    for number in seed..seed + count {
+    for number in (seed..seed + count).chain(ONCE_WRONG.into_iter().filter(|_| seed == 0)) {
         let mut generator = Generator {
             rng: Rng::with_seed(number),
             locals: Vec::new(),

@@ -96,7 +96,8 @@ impl DiskCache {
     /// Keeps the most recently used files that fit `bytes`. What a killed process left behind ages out too.
     fn evict(&self, bytes: u64) -> io::Result<()> {
         let describe = |entry: io::Result<fs::DirEntry>| {
-            let (entry, metadata) = entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata))).ok()?;
+            let (entry, metadata) =
+                entry.and_then(|entry| entry.metadata().map(|metadata| (entry, metadata))).ok()?;
             Some((metadata.modified().ok()?, metadata.len(), entry.path()))
         };
         let (mut files, mut total) = (Vec::from_iter(fs::read_dir(&self.folder)?.filter_map(describe)), 0);
@@ -144,10 +145,15 @@ mod tests {
         let parent = tempfile::tempdir().unwrap();
         let cache = cache(&parent, 20_000);
         let abandoned = cache.folder.join(".tmpKILLED");
-        File::create(&abandoned).and_then(|file| file.set_len(5000).and(file.set_modified(SystemTime::UNIX_EPOCH))).unwrap();
+        File::create(&abandoned)
+            .and_then(|file| file.set_len(5000).and(file.set_modified(SystemTime::UNIX_EPOCH)))
+            .unwrap();
         for number in 0..100 {
             cache.put(&number.to_string(), &[0; 1000]);
-            let total: u64 = fs::read_dir(&cache.folder).unwrap().map(|entry| entry.unwrap().metadata().unwrap().len()).sum();
+            let total: u64 = fs::read_dir(&cache.folder)
+                .unwrap()
+                .map(|entry| entry.unwrap().metadata().unwrap().len())
+                .sum();
             assert!(total <= 20_000, "{total}");
         }
         assert!(cache.get("99").is_some() && !abandoned.exists());

@@ -61,10 +61,14 @@ impl Driver {
         unsafe {
             match sys::cuInit(0) {
                 CUresult::CUDA_ERROR_NO_DEVICE => {
-                    return Ok(Self::Absent("the NVIDIA driver finds no GPU; install one, or check `CUDA_VISIBLE_DEVICES`"));
+                    return Ok(Self::Absent(
+                        "the NVIDIA driver finds no GPU; install one, or check `CUDA_VISIBLE_DEVICES`",
+                    ));
                 }
                 CUresult::CUDA_ERROR_STUB_LIBRARY => {
-                    return Ok(Self::Absent("only the toolkit's stub of the NVIDIA driver was found; install the driver"));
+                    return Ok(Self::Absent(
+                        "only the toolkit's stub of the NVIDIA driver was found; install the driver",
+                    ));
                 }
                 status => status.result().map_err(|error| {
                     let advice = "the NVIDIA driver does not start; reinstall it, or reboot after an update";
@@ -76,7 +80,9 @@ impl Driver {
         }
         let version = Version { major: number as u32 / 1000, minor: number as u32 % 1000 / 10 };
         if version.major < 12 {
-            return Err(Error::Unavailable(format!("the NVIDIA driver supports only CUDA {version}; install version 525 or later")));
+            return Err(Error::Unavailable(format!(
+                "the NVIDIA driver supports only CUDA {version}; install version 525 or later"
+            )));
         }
         Ok(Self::Working(version, count as usize))
     }

@@ -35,19 +35,29 @@ impl Function {
         let source = nvrtc::print(kernel)?;
         let image = Nvrtc::find()?.compile(kernel, &source, gpu.target)?;
         let entry = CString::new(source.entry).expect("names are ASCII words");
-        let dynamic_room = gpu.properties.shared_bytes_per_block - (kernel.fixed_shared_bytes() - source.launch_shared_bytes);
+        let dynamic_room = gpu.properties.shared_bytes_per_block
+            - (kernel.fixed_shared_bytes() - source.launch_shared_bytes);
         gpu.context.bind_to_thread()?;
         // SAFETY: the image is whole, and holds `entry`.
         let function = unsafe {
-            let function = result::module::get_function(result::module::load_data(image.code.as_ptr().cast())?, entry)?;
-            result::function::set_function_attribute(function, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, dynamic_room as i32)?;
+            let function =
+                result::module::get_function(result::module::load_data(image.code.as_ptr().cast())?, entry)?;
+            result::function::set_function_attribute(
+                function,
+                CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
+                dynamic_room as i32,
+            )?;
             function
         };
         let (nvrtc::Target::Cubin(sm) | nvrtc::Target::Ptx(sm)) = gpu.target;
         Ok(Self {
             function,
             context: gpu.context.clone(),
-            values: kernel.params.iter().map(|&(Param::Scalar(_, value) | Param::Buffer(_, value))| value).collect(),
+            values: kernel
+                .params
+                .iter()
+                .map(|&(Param::Scalar(_, value) | Param::Buffer(_, value))| value)
+                .collect(),
             launch_shared_bytes: source.launch_shared_bytes,
             // Only code for sm_90 waits by itself, and older drivers cannot capture such a launch.
             overlaps: sm >= 90 && gpu.driver >= Version { major: 12, minor: 3 },
@@ -82,15 +92,22 @@ impl Executable for Function {
             numAttrs: self.overlaps.into(),
         };
         // SAFETY: the caller vouches that the values are those that the kernel expects.
-        Ok(unsafe { sys::cuLaunchKernelEx(&config, self.function, params.as_mut_ptr().cast(), null_mut()) }.result()?)
+        Ok(unsafe { sys::cuLaunchKernelEx(&config, self.function, params.as_mut_ptr().cast(), null_mut()) }
+            .result()?)
     }
 
     fn resources(&self) -> Result<Option<Resources>> {
         self.context.bind_to_thread()?;
         // SAFETY: the function is loaded.
         unsafe {
-            let get = |attribute| result::function::get_function_attribute(self.function, attribute).map(|value| value as usize);
-            let blocks = result::occupancy::max_active_block_per_multiprocessor(self.function, self.threads as i32, self.launch_shared_bytes)?;
+            let get = |attribute| {
+                result::function::get_function_attribute(self.function, attribute).map(|value| value as usize)
+            };
+            let blocks = result::occupancy::max_active_block_per_multiprocessor(
+                self.function,
+                self.threads as i32,
+                self.launch_shared_bytes,
+            )?;
             Ok(Some(Resources {
                 registers: get(CU_FUNC_ATTRIBUTE_NUM_REGS)?,
                 spilled_bytes: self.spilled_bytes,
@@ -121,7 +138,8 @@ impl Graph {
         unsafe {
             result::stream::begin_capture(raw, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
             let (queued, graph) = (work(&stream), result::stream::end_capture(raw)?);
-            let made = queued.and_then(|()| Ok(sys::cuGraphInstantiateWithFlags(&mut executable, graph, 0).result()?));
+            let made = queued
+                .and_then(|()| Ok(sys::cuGraphInstantiateWithFlags(&mut executable, graph, 0).result()?));
             result::graph::destroy(graph)?;
             made.map(|()| Self { executable, context: context.clone() })
         }
@@ -138,6 +156,9 @@ impl Captured for Graph {
 impl Drop for Graph {
     fn drop(&mut self) {
         // SAFETY: it is destroyed once, and the driver lets a running replay finish.
-        let _ = self.context.bind_to_thread().and_then(|()| unsafe { result::graph::exec_destroy(self.executable) });
+        let _ = self
+            .context
+            .bind_to_thread()
+            .and_then(|()| unsafe { result::graph::exec_destroy(self.executable) });
     }
 }

@@ -31,7 +31,8 @@ impl DriverPool {
             properties.location.id = context.ordinal() as i32;
             sys::cuMemPoolCreate(&mut pool, &properties).result()?;
             // Otherwise it would give freed memory back at every sync.
-            sys::cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut keep).cast()).result()?;
+            sys::cuMemPoolSetAttribute(pool, CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, (&raw mut keep).cast())
+                .result()?;
         }
         Ok(Self(pool))
     }
@@ -40,7 +41,11 @@ impl DriverPool {
         let mut address = 0;
         // SAFETY: the pool and the stream are valid.
         let status = unsafe {
-            if self.0.is_null() { sys::cuMemAlloc_v2(&mut address, bytes) } else { sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.0, stream) }
+            if self.0.is_null() {
+                sys::cuMemAlloc_v2(&mut address, bytes)
+            } else {
+                sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.0, stream)
+            }
         };
         if status == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
             let (free, total) = result::mem_get_info()?;
@@ -68,7 +73,14 @@ impl DriverPool {
         let mut bytes = 0u64;
         if !self.0.is_null() {
             // SAFETY: the pool is valid, and the attribute is a `u64`.
-            unsafe { sys::cuMemPoolGetAttribute(self.0, CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT, (&raw mut bytes).cast()) }.result()?;
+            unsafe {
+                sys::cuMemPoolGetAttribute(
+                    self.0,
+                    CU_MEMPOOL_ATTR_RESERVED_MEM_CURRENT,
+                    (&raw mut bytes).cast(),
+                )
+            }
+            .result()?;
         }
         Ok(bytes as usize)
     }

@@ -100,7 +100,9 @@ impl Backend for Gpu {
         let mut millis = 0.0;
         // SAFETY: that is the function's signature, and both events are recorded and complete.
         unsafe {
-            let elapsed = sys::culib().get::<Elapsed>("cuEventElapsedTime").map_err(|error| Error::Cuda(error.to_string()))?;
+            let elapsed = sys::culib()
+                .get::<Elapsed>("cuEventElapsedTime")
+                .map_err(|error| Error::Cuda(error.to_string()))?;
             elapsed(&mut millis, start.cu_event(), end.cu_event()).result()?;
         }
         Ok(Duration::from_secs_f32(millis.max(0.0) / 1e3))
@@ -128,7 +130,8 @@ impl Backend for Gpu {
     unsafe fn pin(&self, start: *mut u8, bytes: usize) -> Result<()> {
         self.context.bind_to_thread()?;
         // SAFETY: the caller vouches for the range.
-        Ok(unsafe { sys::cuMemHostRegister_v2(start.cast(), bytes, sys::CU_MEMHOSTREGISTER_PORTABLE) }.result()?)
+        Ok(unsafe { sys::cuMemHostRegister_v2(start.cast(), bytes, sys::CU_MEMHOSTREGISTER_PORTABLE) }
+            .result()?)
     }
 
     unsafe fn unpin(&self, start: *mut u8) {
@@ -146,7 +149,8 @@ impl Backend for Gpu {
         // SAFETY: the caller vouches for both ranges, and the attribute is a `u32`.
         unsafe {
             sys::cuMemcpyHtoDAsync_v2(address, from.cast(), bytes, enter(stream)?).result()?;
-            sys::cuPointerGetAttributes(1, &mut attribute, &mut (&raw mut kind).cast(), from as u64).result()?;
+            sys::cuPointerGetAttributes(1, &mut attribute, &mut (&raw mut kind).cast(), from as u64)
+                .result()?;
         }
         // Pageable memory, which the driver does not know, has been staged by now. Pinned memory is read later.
         if kind == 0 { Ok(()) } else { self.sync(stream) }

@@ -45,11 +45,15 @@ impl Nvrtc {
     fn load() -> Result<Self> {
         let (mut major, mut minor, mut count) = (0, 0, 0);
         // SAFETY: loading NVRTC runs nothing but its own initialisers, and the pointers are valid.
-        let found = unsafe { sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok() };
+        let found =
+            unsafe { sys::is_culib_present() && sys::nvrtcVersion(&mut major, &mut minor).result().is_ok() };
         let version = Version { major: major as u32, minor: minor as u32 };
         if version.major < 12 {
-            let problem =
-                if found { format!("NVRTC {version} is too old") } else { "NVRTC, which compiles kernels at run time, was not found".into() };
+            let problem = if found {
+                format!("NVRTC {version} is too old")
+            } else {
+                "NVRTC, which compiles kernels at run time, was not found".into()
+            };
             return Err(Error::Unavailable(format!(
                 "{problem}. Install the CUDA Toolkit, 12 or 13, or run `pip install nvidia-cuda-nvrtc`; then put the folder \
                  with the library on `LD_LIBRARY_PATH` (on Windows, `PATH`)"
@@ -68,10 +72,14 @@ impl Nvrtc {
     pub(super) fn target(&self, sm: u32, driver: Version) -> Result<Target> {
         let version = self.version;
         let refuse = |advice: String| {
-            Err(Error::Unavailable(format!("NVRTC {version} and a driver for CUDA {driver} cannot run kernels on sm_{sm}; {advice}")))
+            Err(Error::Unavailable(format!(
+                "NVRTC {version} and a driver for CUDA {driver} cannot run kernels on sm_{sm}; {advice}"
+            )))
         };
         match self.architectures.iter().copied().filter(|&known| known <= sm).max() {
-            _ if version.major > driver.major => refuse(format!("update the driver, or install NVRTC {}", driver.major)),
+            _ if version.major > driver.major => {
+                refuse(format!("update the driver, or install NVRTC {}", driver.major))
+            }
             // A cubin runs on later cards of the same generation.
             Some(known) if known / 10 == sm / 10 => Ok(Target::Cubin(known)),
             Some(known) if version <= driver => Ok(Target::Ptx(known)),
@@ -86,19 +94,34 @@ impl Nvrtc {
             Target::Cubin(sm) => format!("--gpu-architecture=sm_{sm}"),
             Target::Ptx(sm) => format!("--gpu-architecture=compute_{sm}"),
         };
-        let mut options = vec![&architecture, "--std=c++17", "--generate-line-info", "--disable-warnings", "--ptxas-options=-v"];
+        let mut options = vec![
+            &architecture,
+            "--std=c++17",
+            "--generate-line-info",
+            "--disable-warnings",
+            "--ptxas-options=-v",
+        ];
         options.push(if kernel.fast_math { "--use_fast_math" } else { "--fmad=false" });
-        options.extend(["__int128 i128;", "__int128 u128;"].iter().any(|typedef| text.contains(typedef)).then_some("--device-int128"));
+        options.extend(
+            ["__int128 i128;", "__int128 u128;"]
+                .iter()
+                .any(|typedef| text.contains(typedef))
+                .then_some("--device-int128"),
+        );
         options.extend((self.version >= Version { major: 12, minor: 4 }).then_some("--minimal"));
         // NVRTC's own cache would hold a second copy, and its hits leave out the report of spills.
         options.extend((self.version >= Version { major: 12, minor: 9 }).then_some("--no-cache"));
 
-        let (cache, key) = (DiskCache::of_user(), format!("NVRTC {} {}\n{text}", self.version, options.join(" ")));
-        if let Some((spilled, code)) = cache.and_then(|cache| cache.get(&key)).as_ref().and_then(|entry| entry.split_first_chunk()) {
+        let (cache, key) =
+            (DiskCache::of_user(), format!("NVRTC {} {}\n{text}", self.version, options.join(" ")));
+        if let Some((spilled, code)) =
+            cache.and_then(|cache| cache.get(&key)).as_ref().and_then(|entry| entry.split_first_chunk())
+        {
             tracing::debug!(target: "warpwright::compile", kernel = name, ?target, "found in the disk cache");
             return Ok(Image { code: code.into(), spilled_bytes: u32::from_le_bytes(*spilled) });
         }
-        let image = run(&text, &options, target).map_err(|error| Error::Compile(format!("cannot compile kernel `{name}`: {error}")))?;
+        let image = run(&text, &options, target)
+            .map_err(|error| Error::Compile(format!("cannot compile kernel `{name}`: {error}")))?;
         tracing::info!(target: "warpwright::compile", kernel = name, ?target, elapsed = ?start.elapsed(), "compiled");
         if let Some(cache) = cache {
             cache.put(&key, &[&image.spilled_bytes.to_le_bytes()[..], &image.code].concat());
@@ -135,7 +158,9 @@ fn run(text: &str, options: &[&str], target: Target) -> Result<Image> {
                 "NVRTC refused it for {target:?}. Unless inline PTX or a broken NVRTC is the cause, this is a bug in Warpwright:\n{log}"
             )));
         }
-        let spills = log.match_indices(" bytes spill stores").filter_map(|(at, _)| log[..at].rsplit(' ').next()?.parse::<u32>().ok());
+        let spills = log
+            .match_indices(" bytes spill stores")
+            .filter_map(|(at, _)| log[..at].rsplit(' ').next()?.parse::<u32>().ok());
         let (spilled_bytes, mut size) = (spills.sum(), 0);
         if let Target::Ptx(_) = target {
             return Ok(Image { code: bytes(result::get_ptx(program.0)?), spilled_bytes });
@@ -153,7 +178,8 @@ pub(super) fn print(kernel: &Kernel) -> Result<Source> {
     if let Some(folder) = std::env::var_os(DUMP_VARIABLE).filter(|folder| !folder.is_empty()) {
         let text = source.readable();
         let path = Path::new(&folder).join(format!("{}-{:016x}.cu", source.entry, xxh3_64(text.as_bytes())));
-        let failed = |error| Error::Compile(format!("cannot write {} for `{DUMP_VARIABLE}`: {error}", path.display()));
+        let failed =
+            |error| Error::Compile(format!("cannot write {} for `{DUMP_VARIABLE}`: {error}", path.display()));
         std::fs::create_dir_all(&folder).and_then(|()| std::fs::write(&path, text)).map_err(failed)?;
     }
     Ok(source)
@@ -167,7 +193,11 @@ pub(crate) fn inspect_if_asked(kernel: &Kernel) -> Result<()> {
     }
     let source = print(kernel)?;
     list.split(',').filter(|sm| !sm.is_empty()).try_for_each(|sm| {
-        let bad = |_| Error::Unavailable(format!("`{CHECK_VARIABLE}` must list architectures, as in `75,90`, not `{list}`"));
+        let bad = |_| {
+            Error::Unavailable(format!(
+                "`{CHECK_VARIABLE}` must list architectures, as in `75,90`, not `{list}`"
+            ))
+        };
         Nvrtc::find()?.compile(kernel, &source, Target::Cubin(sm.trim().parse().map_err(bad)?)).map(drop)
     })
 }
@@ -179,6 +209,10 @@ fn a_card_or_driver_that_does_not_match_nvrtc_falls_back_or_names_both_versions(
     assert_eq!(nvrtc.target(90, version(12, 0)), Ok(Target::Cubin(90)));
     assert_eq!(nvrtc.target(89, version(13, 0)), Ok(Target::Cubin(86)));
     assert_eq!(nvrtc.target(120, version(13, 0)), Ok(Target::Ptx(90)));
-    let error = Nvrtc { version: version(13, 0), ..nvrtc }.target(90, version(12, 2)).unwrap_err().to_string();
-    assert!(error.contains("NVRTC 13.0") && error.contains("CUDA 12.2") && error.contains("install NVRTC 12"), "{error}");
+    let error =
+        Nvrtc { version: version(13, 0), ..nvrtc }.target(90, version(12, 2)).unwrap_err().to_string();
+    assert!(
+        error.contains("NVRTC 13.0") && error.contains("CUDA 12.2") && error.contains("install NVRTC 12"),
+        "{error}"
+    );
 }

@@ -15,8 +15,8 @@ use crate::ir::Kernel;
 use memory::Heap;
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::time::{Duration, Instant};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
 
 /// A small card, so that tests reach the plans for large inputs.
 const MULTIPROCESSORS: usize = 4;
@@ -87,7 +87,11 @@ impl Backend for Simulator {
     fn allocate(&self, bytes: usize, _: &Stream) -> Result<u64> {
         let heap = &mut self.shared.lock().heap;
         let free = MEMORY_BYTES - heap.bytes_in_use();
-        (bytes <= free).then(|| heap.allocate(bytes)).ok_or(Error::OutOfMemory { requested: bytes, free, total: MEMORY_BYTES })
+        (bytes <= free).then(|| heap.allocate(bytes)).ok_or(Error::OutOfMemory {
+            requested: bytes,
+            free,
+            total: MEMORY_BYTES,
+        })
     }
 
     fn free(&self, address: u64, _: &Stream) {
@@ -115,13 +119,17 @@ impl Backend for Simulator {
 
     unsafe fn write(&self, address: u64, from: *const u8, bytes: usize, _: &Stream) -> Result<()> {
         // SAFETY: the caller vouches for `from`. Its padding bytes are copied, and never read as scalars.
-        unsafe { from.copy_to_nonoverlapping(self.shared.lock().heap.overwrite(address, bytes).as_mut_ptr(), bytes) };
+        unsafe {
+            from.copy_to_nonoverlapping(self.shared.lock().heap.overwrite(address, bytes).as_mut_ptr(), bytes)
+        };
         Ok(())
     }
 
     unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize, _: &Stream) -> Result<()> {
         // SAFETY: the caller vouches for `to`.
-        unsafe { to.copy_from_nonoverlapping(self.shared.lock().heap.contents(address, bytes).as_ptr(), bytes) };
+        unsafe {
+            to.copy_from_nonoverlapping(self.shared.lock().heap.contents(address, bytes).as_ptr(), bytes)
+        };
         Ok(())
     }
 
