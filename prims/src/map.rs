@@ -34,17 +34,18 @@ pub fn contiguous<S: Source>(source: S) -> Result<DeviceTensor<S::Item>> {
     let mut output = device.uninit(&traversal.shape)?;
     let grid = Grid::covering_with(output.len().div_ceil(width), BLOCK);
     tracing::debug!(target: "warpwright::plan", len = output.len(), width, "map");
-    map_runs::launch(device, grid, traversal.of(&source), &mut output, width)?;
+    let ragged = !output.len().is_multiple_of(width);
+    map_runs::launch(device, grid, traversal.of(&source), &mut output, width, ragged)?;
     Ok(output)
 }
 
-/// One run for each thread.
+/// One run for each thread. The code for a `ragged` end takes long to compile, so it is left out if it can be.
 #[kernel]
-fn map_runs<R: Read>(source: &R, output: &mut [R::Item], #[comptime] width: usize) {
+fn map_runs<R: Read>(source: &R, output: &mut [R::Item], #[comptime] width: usize, #[comptime] ragged: bool) {
     let start = ABSOLUTE_POS * width;
     if start + width <= output.len() {
         output.store_vector(start, &source.read_run(start, width));
-    } else if width > 1 {
+    } else if ragged {
         #[unroll(1)]
         for (position, slot) in output.iter_mut().enumerate().skip(start) {
             *slot = source.read(position);

@@ -365,3 +365,20 @@ fn every_way_to_negate_the_smallest_i16_wraps() {
     });
     assert_eq!(run(&[i16::MIN], negations), [[(-32768, false); 9]]);
 }
+
+#[test]
+fn wide_shifts_cross_the_middle() {
+    let shifts = device_fn!(|n: u32| {
+        let mixed = 0x8123_4567_89ab_cdef_fedc_ba98_7654_3211_u128;
+        [!(1 << n), mixed << n, mixed >> n, (mixed as i128 >> n) as u128, ((mixed as i128) << n) as u128]
+    });
+    let mixed = 0x8123_4567_89ab_cdef_fedc_ba98_7654_3211_u128;
+    let amounts = Vec::from_iter(0..128);
+    for (n, shifted) in run(&amounts, shifts).into_iter().enumerate() {
+        assert_eq!(
+            shifted,
+            [!(1 << n), mixed << n, mixed >> n, (mixed as i128 >> n) as u128, mixed << n],
+            "{n}"
+        );
+    }
+}

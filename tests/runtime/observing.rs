@@ -118,11 +118,13 @@ fn plans_are_traced_and_sources_are_dumped() {
 #[kernel(min_blocks = 2)]
 fn hungry(x: &mut [f32]) {
     let values: [f32; 100] = std::array::from_fn(|i| x[THREAD_POS + i * BLOCK_DIM]);
-    shared::<[f32; 1024]>()[THREAD_POS] = values[0];
+    let tile = shared::<[f32; 1024]>();
+    tile[THREAD_POS] = values[0];
     sync_block();
+    let neighbour = tile[THREAD_POS ^ 1];
     #[unroll]
     for (i, value) in values.into_iter().rev().enumerate() {
-        x[THREAD_POS + i * BLOCK_DIM] = value;
+        x[THREAD_POS + i * BLOCK_DIM] = value + neighbour;
     }
 }
 

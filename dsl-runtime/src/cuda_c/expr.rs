@@ -163,6 +163,8 @@ fn plain_operation(op: Op, from: ScalarType, to: ScalarType, args: &[Text]) -> T
         Op::Add if wraps => call("ww::wrapping_add", args),
         Op::Sub if wraps => call("ww::wrapping_sub", args),
         Op::Mul if wraps => call("ww::wrapping_mul", args),
+        Op::Shl if from.size() == 16 => call("ww::wide_shl", args),
+        Op::Shr if from.size() == 16 => call("ww::wide_shr", args),
         Op::Shl if wraps => call("ww::wrapping_shl", args),
         Op::Add => binary("+", Level::Sum),
         Op::Sub => binary("-", Level::Sum),

@@ -91,6 +91,20 @@ template <class T> __device__ inline T wrapping_mul(T a, T b) { return ww::narro
 //// wrapping_shl
 template <class T> __device__ inline T wrapping_shl(T a, u32 n) { return ww::narrow<T>(typename ww::Unsigned<sizeof(T)>::Type(a) << n); }
 
+//// wide_shl
+// NVRTC shifts the halves of a 128-bit integer by up to 127, and then optimises as if it had not.
+template <class T> __device__ inline T wide_shl(T a, u32 n) {
+    const u64 low = u64(a) << (n % 64), high = u64(a >> 64) << (n % 64) | u64(a) >> 1 >> (~n % 64);
+    return T(u128(n < 64 ? high : low) << 64 | (n < 64 ? low : 0));
+}
+
+//// wide_shr
+template <class T> __device__ inline T wide_shr(T a, u32 n) {
+    const u64 sign = a < 0 ? ~0ull : 0, top = u64(a >> 64);
+    const u64 high = ((top ^ sign) >> (n % 64)) ^ sign, low = u64(a) >> (n % 64) | top << 1 << (~n % 64);
+    return T(u128(n < 64 ? high : sign) << 64 | (n < 64 ? low : high));
+}
+
 //// wrapping_neg
 template <class T> __device__ inline T wrapping_neg(T a) {
     typename ww::Unsigned<sizeof(T)>::Type bits = a;

@@ -98,8 +98,7 @@ impl Device {
             }
         }
         let total = self.properties().memory_bytes;
-        // The driver calls an absurd size invalid, not too large.
-        let attempt = || context.backend.allocate(bytes.min(2 * total), self.stream());
+        let attempt = || context.backend.allocate(bytes, self.stream());
         let address = match attempt() {
             Err(Error::OutOfMemory { .. }) if bytes <= total => {
                 self.release_memory().and_then(|()| attempt())

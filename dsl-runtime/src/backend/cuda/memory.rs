@@ -37,17 +37,23 @@ impl DriverPool {
         Ok(Self(pool))
     }
 
-    pub fn allocate(&self, bytes: usize, stream: sys::CUstream) -> Result<u64> {
+    /// The driver would try a size that cannot fit by taking the whole card first, so `total` is checked here.
+    pub fn allocate(&self, bytes: usize, total: usize, stream: sys::CUstream) -> Result<u64> {
+        const OUT_OF_MEMORY: sys::CUresult = sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY;
         let mut address = 0;
         // SAFETY: the pool and the stream are valid.
         let status = unsafe {
-            if self.0.is_null() {
+            if bytes >= total {
+                OUT_OF_MEMORY
+            } else if self.0.is_null() {
                 sys::cuMemAlloc_v2(&mut address, bytes)
             } else {
                 sys::cuMemAllocFromPoolAsync(&mut address, bytes, self.0, stream)
             }
         };
-        if status == sys::CUresult::CUDA_ERROR_OUT_OF_MEMORY {
+        if status == OUT_OF_MEMORY {
+            // The pool keeps what a failed attempt took.
+            self.trim()?;
             let (free, total) = result::mem_get_info()?;
             return Err(Error::OutOfMemory { requested: bytes, free, total });
         }

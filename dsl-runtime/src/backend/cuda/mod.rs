@@ -109,7 +109,7 @@ impl Backend for Gpu {
     }
 
     fn allocate(&self, bytes: usize, stream: &Stream) -> Result<u64> {
-        self.pool.allocate(bytes, enter(stream)?)
+        self.pool.allocate(bytes, self.properties.memory_bytes, enter(stream)?)
     }
 
     fn free(&self, address: u64, stream: &Stream) {
