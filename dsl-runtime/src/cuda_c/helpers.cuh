@@ -174,6 +174,7 @@ struct Fault { u32 check; u32* alarm; u64 words[14]; };
 
 //// report
 // The first thread to fail a check records it. A trap would destroy the context, so the caller returns.
+// Jumping to one shared report would compile faster, but it slows the checks that pass.
 template <class... Words> __device__ __noinline__ void report(ww::Fault* fault, u32 check, Words... words) {
     if (*(volatile u32*)&fault->check || atomicCAS(&fault->check, 0, check + 1)) return;
     u64* word = fault->words;

@@ -8,6 +8,7 @@ mod stmt;
 use crate::error::Location;
 use crate::ir::{Action, Kernel, Memory, Param, ScalarType, Space};
 use expr::{Text, c_type, stored_type};
+use rustc_hash::FxHashSet;
 use std::fmt::Write;
 
 /// More shared memory than this must be asked for at launch.
@@ -137,21 +138,19 @@ impl Printer<'_> {
     }
 }
 
-/// Whether `name` stands in `text` as a whole identifier.
-fn mentions(text: &str, name: &str) -> bool {
-    let is_part = |c: char| c.is_ascii_alphanumeric() || c == '_';
-    text.match_indices(name)
-        .any(|(at, _)| !text[..at].ends_with(is_part) && !text[at + name.len()..].starts_with(is_part))
+/// The identifiers in `text`, with their namespaces.
+fn identifiers(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_ascii_alphanumeric() && c != '_' && c != ':').filter(|word| !word.is_empty())
 }
 
 /// The type names and helpers that `lines` need.
 fn head(lines: &[(Option<Location>, String)]) -> String {
-    let mut code: String = lines.iter().flat_map(|(_, line)| [line, "\n"]).collect();
+    let mut used: FxHashSet<&str> = lines.iter().flat_map(|(_, line)| identifiers(line)).collect();
     let mut helpers = Vec::new();
     for section in include_str!("helpers.cuh").rsplit("//// ") {
         let (name, text) = section.split_once('\n').unwrap_or_default();
-        if mentions(&code, &format!("ww::{name}")) {
-            code += text;
+        if used.contains(&*format!("ww::{name}")) {
+            used.extend(identifiers(text));
             helpers.push(text.trim_end());
         }
     }
@@ -169,7 +168,7 @@ fn head(lines: &[(Option<Location>, String)]) -> String {
     for (signed, unsigned, c_name) in integers {
         for (ty, sign) in [(signed, "signed"), (unsigned, "unsigned")]
             .into_iter()
-            .filter(|(ty, _)| mentions(&code, c_type(*ty)))
+            .filter(|(ty, _)| used.contains(c_type(*ty)))
         {
             let _ = writeln!(head, "typedef {sign} {c_name} {};", c_type(ty));
         }

@@ -352,7 +352,7 @@ impl Printer<'_> {
         } else if let [_, (_, only), _] = &self.lines[first..]
             && ["break", "goto", "return"]
                 .iter()
-                .any(|jump| super::mentions(only, jump) && only.trim_start().starts_with(jump))
+                .any(|jump| only.trim_start().split([' ', ';']).next() == Some(jump))
         {
             let line = head + only.trim_start();
             self.lines.truncate(first);

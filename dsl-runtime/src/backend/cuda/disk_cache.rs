@@ -4,11 +4,11 @@
 //! under another name and renamed, so that no process sees half of one.
 
 use std::fs::{self, File};
-use std::io::{self, Write};
+use std::io::{self, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 use xxhash_rust::xxh3::{Xxh3, xxh3_128};
 
 /// Names the cache's folder, or turns it off.
@@ -66,11 +66,16 @@ impl DiskCache {
     }
 
     pub(super) fn get(&self, key: &str) -> Option<Vec<u8>> {
-        let path = self.path(key);
-        let entry = fs::read(&path).ok()?;
+        let (path, mut entry) = (self.path(key), Vec::new());
+        let mut file = File::open(&path).ok()?;
+        file.read_to_end(&mut entry).ok()?;
         let (_, value) = entry.split_first_chunk().filter(|(sum, value)| **sum == checksum(key, value))?;
-        // Eviction goes by this time.
-        let _ = File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        // Eviction goes by this time, which need not be exact.
+        let age = file.metadata().and_then(|metadata| metadata.modified()).map(|time| time.elapsed());
+        if matches!(age, Ok(Ok(age)) if age > Duration::from_hours(1)) {
+            let _ =
+                File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now()));
+        }
         Some(value.into())
     }
 
