@@ -34,8 +34,9 @@ fn work(streams: &[Device], ones: &DeviceTensor<u32>, rng: &mut Rng, launches: u
             0 => {
                 let mut victim = stream(rng).zeros([len])?;
                 add::launch(stream(rng), Grid::covering(len + 1), &mut victim, 1, 1)?;
+                // One element only: the system's allocator would keep a large `Vec`'s pages, which looks like growth.
                 assert_eq!(
-                    fault_of(victim.to_vec()).cause,
+                    fault_of(victim.slice(0, ..1)?.to_vec()).cause,
                     Cause::OutOfBounds { index: len as i128, length: len as u64 }
                 );
             }

@@ -14,16 +14,13 @@ pub(crate) use driver::Driver;
 pub use driver::Version;
 pub(crate) use nvrtc::{Nvrtc, inspect_if_asked};
 
-use super::{Backend, Captured, Executable, Properties, Raised, SLOT_BYTES, Stream};
+use super::{Backend, Captured, Executable, Properties, Raised, Stream};
 use crate::error::{Error, Result};
 use crate::ir::Kernel;
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, result, sys};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
-
-/// The system's allocator would hold on to a buffer for all fault slots, once for each thread that made one.
-const SLOTS_PER_COPY: usize = 512;
 
 /// One context on one GPU. It lives as long as the process.
 pub(crate) struct Gpu {
@@ -174,12 +171,9 @@ impl Backend for Gpu {
     }
 
     fn empty_slots(&self, slots: u64, count: usize, stream: &Stream) -> Result<()> {
-        let empty = self.alarm.empty_slots(count.min(SLOTS_PER_COPY));
-        for first in (0..count).step_by(SLOTS_PER_COPY) {
-            let (to, part) = (slots + (first * SLOT_BYTES) as u64, &empty[..empty.len().min(count - first)]);
-            // SAFETY: the length is the slice's.
-            unsafe { self.write(to, part.as_ptr().cast(), size_of_val(part), stream)? };
-        }
+        let empty = self.alarm.empty_slots(count);
+        // SAFETY: the length is the vector's.
+        unsafe { self.write(slots, empty.as_ptr().cast(), size_of_val(&empty[..]), stream)? };
         self.sync(stream)
     }
 
@@ -192,14 +186,9 @@ impl Backend for Gpu {
     }
 
     fn faults(&self, slots: u64, count: usize, stream: &Stream) -> Result<Vec<(usize, Raised)>> {
-        let (mut copy, mut found) = (self.alarm.empty_slots(count.min(SLOTS_PER_COPY)), Vec::new());
-        for first in (0..count).step_by(SLOTS_PER_COPY) {
-            let (from, part) =
-                (slots + (first * SLOT_BYTES) as u64, &mut copy[..SLOTS_PER_COPY.min(count - first)]);
-            // SAFETY: the length is the slice's, and any bits are a valid slot.
-            unsafe { self.read(from, part.as_mut_ptr().cast(), size_of_val(part), stream)? };
-            found.extend((first..).zip(part).filter_map(|(index, slot)| Some((index, slot.raised()?))));
-        }
-        Ok(found)
+        let mut found = self.alarm.empty_slots(count);
+        // SAFETY: the length is the vector's, and any bits are a valid slot.
+        unsafe { self.read(slots, found.as_mut_ptr().cast(), size_of_val(&found[..]), stream)? };
+        Ok(found.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.raised()?))).collect())
     }
 }
