@@ -13,4 +13,5 @@ pub mod prelude {
 #[cfg(doctest)]
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/primitives.md")]
+#[doc = include_str!("../docs/runtime.md")]
 struct Manual;
