@@ -6,8 +6,9 @@ pub const VECTOR_BYTES: usize = 16;
 /// Threads in a block, where no engine says otherwise.
 pub const BLOCK: usize = 256;
 
-/// Loads that a reducing thread has in flight.
+/// Full-width loads that a reducing thread has in flight, and the most narrow ones.
 pub const REDUCE_RUNS: usize = 4;
+pub const REDUCE_MOST_RUNS: usize = 16;
 
 /// The most tiles that a reducing thread adds in sequence. It bounds a sum's rounding error, too.
 pub const REDUCE_PASSES: usize = 16;

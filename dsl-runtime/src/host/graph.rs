@@ -105,7 +105,8 @@ impl Device {
     /// its tensors hold results after a replay. `work` cannot read, wait or copy from the host.
     ///
     /// ```
-    /// # use warpwright_runtime::prelude::*;
+    /// # extern crate warpwright_runtime as warpwright;
+    /// # use warpwright::prelude::*;
     /// #[kernel]
     /// fn double(x: &mut [i32]) {
     ///     x[ABSOLUTE_POS] *= 2;
@@ -117,7 +118,7 @@ impl Device {
     /// graph.replay()?;
     /// graph.replay()?;
     /// assert_eq!(x.to_vec()?, [4, 20]);
-    /// # Ok::<(), warpwright_runtime::Error>(())
+    /// # Ok::<(), warpwright::Error>(())
     /// ```
     pub fn capture<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<(Graph, R)> {
         let (steps, result) = self.record(work)?;

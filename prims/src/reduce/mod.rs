@@ -13,7 +13,9 @@ pub use axes::{Axes, Keep};
 use crate::op::Operator;
 use crate::source::{Source, Traversal, dividing, full_width};
 use crate::tile::Tile;
-use crate::tuning::{BLOCK, REDUCE_FEWEST_COLUMNS, REDUCE_FEWEST_PASSES, REDUCE_PASSES, REDUCE_RUNS};
+use crate::tuning::{
+    BLOCK, REDUCE_FEWEST_COLUMNS, REDUCE_FEWEST_PASSES, REDUCE_MOST_RUNS, REDUCE_PASSES, REDUCE_RUNS,
+};
 use kernels::{Parts, reduce_columns, reduce_nothing, reduce_rows};
 use stages::{FromStates, ToStates};
 use warpwright::prelude::*;
@@ -87,7 +89,11 @@ impl Pass {
         let (outputs, width) = (shape.iter().product::<usize>() / len, full_width::<S, ()>());
         let densest = shape.len().saturating_add_signed(source.densest_axis());
         let along_rows = reduced.contains(&densest) || outputs < REDUCE_FEWEST_COLUMNS;
-        let tile = along_rows.then(|| Tile::covering(outputs, len, width, REDUCE_RUNS));
+        let tile = along_rows.then(|| {
+            // Where odd rows force narrow loads, more of them keep as many bytes in flight.
+            let narrowing = width / Tile::covering(outputs, len, width, 1).width;
+            Tile::covering(outputs, len, width, (REDUCE_RUNS * narrowing).min(REDUCE_MOST_RUNS))
+        });
         let mut traversal = Traversal::new(shape, tile.map_or(dividing(width, outputs), |tile| tile.width));
         traversal.order.sort_by_key(|&axis| reduced.contains(&(axis as usize)) == along_rows);
 
@@ -102,9 +108,10 @@ impl Pass {
         let (step, threads) = tile.map_or((REDUCE_RUNS, outputs / traversal.width), |tile| {
             (tile.len() * warps, outputs * tile.lanes * warps)
         });
-        let span =
-            step * (threads * len.div_ceil(step) / resident).clamp(REDUCE_FEWEST_PASSES, REDUCE_PASSES);
-        let count = len.div_ceil(span);
+        let steps = len.div_ceil(step);
+        let count = steps.div_ceil((threads * steps / resident).clamp(REDUCE_FEWEST_PASSES, REDUCE_PASSES));
+        // Even parts, since a block shares its span among its warps whether or not the row fills it.
+        let span = step * steps.div_ceil(count);
         tracing::debug!(target: "warpwright::plan", outputs, len, parts = count, along_rows, warps, width = traversal.width, "reduce");
         Self { traversal, tile, warps, outputs, len, span, count }
     }
