@@ -33,6 +33,12 @@ impl Tile {
         let lanes = runs.min(WARP_SIZE);
         Self { width, runs: most_runs.min(runs / lanes), lanes, ragged: !len.is_multiple_of(width) }
     }
+
+    /// The same elements on fewer lanes, so that each has up to `runs` runs.
+    pub fn deepened(self, runs: usize) -> Self {
+        let factor = (runs / self.runs).clamp(1, self.lanes);
+        Self { runs: self.runs * factor, lanes: self.lanes / factor, ..self }
+    }
 }
 
 #[device]

@@ -92,7 +92,9 @@ impl Pass {
         let tile = along_rows.then(|| {
             // Where odd rows force narrow loads, more of them keep as many bytes in flight.
             let narrowing = width / Tile::covering(outputs, len, width, 1).width;
-            Tile::covering(outputs, len, width, (REDUCE_RUNS * narrowing).min(REDUCE_MOST_RUNS))
+            let runs = (REDUCE_RUNS * narrowing).min(REDUCE_MOST_RUNS);
+            let tile = Tile::covering(outputs, len, width, runs);
+            if narrowing > 1 { tile.deepened(runs) } else { tile }
         });
         let mut traversal = Traversal::new(shape, tile.map_or(dividing(width, outputs), |tile| tile.width));
         traversal.order.sort_by_key(|&axis| reduced.contains(&(axis as usize)) == along_rows);
