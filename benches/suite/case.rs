@@ -38,10 +38,8 @@ pub fn shape(text: &str) -> Result<Vec<usize>> {
 impl Case {
     /// An error starts with the line's number.
     pub fn parse_all(text: &str) -> Result<Vec<Self>> {
-        let lines = text
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .map(|line| line.split('#').next().unwrap_or_default());
+        let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
+        let lines = text.split(['\r', '\n']).map(|line| line.split('#').next().unwrap_or_default());
         let lines = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty());
         lines
             .map(|(number, line)| Self::parse(line).map_err(|error| format!("{number}: {error}").into()))

@@ -26,6 +26,9 @@ fn run() -> Result<ExitCode> {
     let (path, names) = (args.next().unwrap_or("benches/cases.txt".into()), Vec::from_iter(args));
     let text = std::fs::read_to_string(&path).map_err(|error| format!("cannot read {path}: {error}"))?;
     let mut cases = Case::parse_all(&text).map_err(|error| format!("{path}:{error}"))?;
+    if cases.is_empty() {
+        return Err(format!("{path} has no cases").into());
+    }
     if let Some(unknown) = names.iter().find(|name| cases.iter().all(|case| case.name != **name)) {
         return Err(format!("{path} has no case `{unknown}`").into());
     }

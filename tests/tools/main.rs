@@ -56,8 +56,12 @@ fn the_suite_checks_and_times_a_file_of_cases() {
     );
     assert!(rows.iter().all(|row| row[2].parse::<f64>().is_ok() && row[3].parse::<f64>().is_ok()));
 
-    let (succeeded, printed) = run_on("\nbad sum f32 6,50 - 0\n");
-    assert!(!succeeded && printed.contains("cases.txt:2: `6,50`"), "{printed}");
+    for newline in ["\n", "\r\n", "\r"] {
+        let (succeeded, printed) = run_on(&format!("{newline}bad sum f32 6,50 - 0{newline}"));
+        assert!(!succeeded && printed.contains("cases.txt:2: `6,50`"), "{printed}");
+    }
+    let (succeeded, printed) = run_on("");
+    assert!(!succeeded && printed.contains("has no cases"), "{printed}");
 }
 
 #[cfg(target_os = "linux")]
