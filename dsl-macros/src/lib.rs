@@ -1,8 +1,8 @@
 //! The macros of Warpwright. Use them through the `warpwright` crate.
 //!
 //! Each macro emits the user's item unchanged, so that rustc checks it as usual, and beside it a *twin*
-//! that describes it to the runtime. [`body`] turns a function body into the twin's two parts, and
-//! [`items`] builds the rest around it.
+//! that describes it to the runtime. `body` turns a function body into the twin's two parts, and
+//! `items` builds the rest around it.
 
 mod body;
 mod errors;

@@ -2,7 +2,7 @@
 
 use crate::ir::{Message, Op, Ptx, ScalarType, Unroll};
 
-/// An index into the function's [`Resolved`](super::Resolved) list.
+/// An index into the function's `Resolved` list.
 pub type SlotId = usize;
 pub type LocalId = usize;
 /// A block, loop, function or closure that can be left. `return` is a `Break`.
