@@ -2,10 +2,10 @@
 
 use super::Device;
 use super::context::State;
-use super::kernels::{Compiled, Specialised, check_shared};
+use super::kernels::Specialised;
 use super::ledger::{Entry, GraphLog, this_thread};
 use super::pool::Block;
-use crate::backend::{Backend, Captured, Grid, SLOT_BYTES, Stream};
+use crate::backend::{Captured, Grid, SLOT_BYTES, Stream};
 use crate::describe::{Binder, BufferArgument};
 use crate::error::{Error, Result};
 use rustc_hash::FxHashMap;
@@ -68,10 +68,9 @@ fn with_recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
     RECORDING.with_borrow_mut(|recording| change(recording.as_mut().expect("the caller has checked")))
 }
 
-pub(super) fn record_launch(kernel: Arc<Specialised>, grid: Grid, binder: &Binder) -> Result<()> {
+pub(super) fn record_launch(kernel: Arc<Specialised>, grid: Grid, binder: &Binder) {
     let (values, buffers) = (binder.values.clone(), binder.buffers.clone());
     with_recording(|recording| recording.steps.push(Step::Launch { kernel, grid, values, buffers }));
-    Ok(())
 }
 
 pub(super) fn record_zeroing(block: &Arc<Block>, bytes: usize) {
@@ -169,17 +168,12 @@ impl Device {
         std::thread::scope(|scope| {
             (0..workers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, compile)))
         });
-        steps.iter().try_for_each(|step| step.kernel(backend).map(drop))?;
+        for step in &steps {
+            if let Step::Launch { kernel, grid, .. } = step {
+                kernel.ready_for(backend, grid)?;
+            }
+        }
         Ok((steps, result))
-    }
-}
-
-impl Step {
-    fn kernel(&self, backend: &dyn Backend) -> Result<Option<&Arc<Compiled>>> {
-        let Self::Launch { kernel, grid, .. } = self else { return Ok(None) };
-        let kernel = kernel.compiled(backend)?;
-        check_shared(backend, kernel.name, kernel.shared_bytes.saturating_add(grid.shared_bytes))
-            .map(|()| Some(kernel))
     }
 }
 
@@ -190,8 +184,9 @@ impl Graph {
         let mut uses =
             |block: Arc<Block>, writes: bool| blocks.entry(block.id()).or_insert((block, false)).1 |= writes;
         for step in &steps {
-            match (step, step.kernel(backend)?) {
-                (Step::Launch { buffers, .. }, Some(kernel)) => {
+            match step {
+                Step::Launch { kernel, buffers, .. } => {
+                    let kernel = kernel.compiled(backend)?;
                     let refuse = |reason| {
                         Err(Error::Launch(format!(
                             "kernel `{}` cannot be part of a graph: {reason}",
@@ -217,12 +212,11 @@ impl Graph {
                     });
                     launches += 1;
                 }
-                (Step::Zero(block, _), _) => {
+                Step::Zero(block, _) => {
                     entries.push(Entry::Clear(block.id()));
                     uses(block.clone(), true);
                 }
-                (Step::Reuse(block), _) => entries.push(Entry::Clear(*block)),
-                (Step::Launch { .. }, None) => unreachable!("a launch has a kernel"),
+                Step::Reuse(block) => entries.push(Entry::Clear(*block)),
             }
         }
         // A block that no step uses is not kept, and its id may come to mean another.

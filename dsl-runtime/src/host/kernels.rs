@@ -2,7 +2,7 @@
 
 use super::Device;
 use super::context::lock;
-use crate::backend::{Backend, Executable, Resources};
+use crate::backend::{Backend, Executable, Grid, Resources};
 use crate::describe::Token;
 use crate::error::{Error, Result};
 use crate::ir::{Action, Check, Kernel, Param, Report, walk};
@@ -107,6 +107,13 @@ impl Specialised {
         }
         self.compiled.wait().as_ref().map_err(Clone::clone)
     }
+
+    /// The compiled kernel, if a block has room for its shared memory and that of `grid`.
+    pub fn ready_for(&self, backend: &dyn Backend, grid: &Grid) -> Result<&Arc<Compiled>> {
+        let kernel = self.compiled(backend)?;
+        check_shared(backend, kernel.name, kernel.shared_bytes.saturating_add(grid.shared_bytes))?;
+        Ok(kernel)
+    }
 }
 
 impl Device {
@@ -174,7 +181,7 @@ impl Compiled {
     }
 }
 
-pub(super) fn check_shared(backend: &dyn Backend, kernel: &str, bytes: usize) -> Result<()> {
+fn check_shared(backend: &dyn Backend, kernel: &str, bytes: usize) -> Result<()> {
     match backend.properties().shared_bytes_per_block {
         most if bytes > most => Err(Error::Launch(format!(
             "kernel `{kernel}` needs {bytes} bytes of shared memory, and a block has at most {most}"

@@ -1,7 +1,7 @@
 //! One launch: bind the arguments, find the compiled kernel, queue it.
 
 use super::context::State;
-use super::kernels::{Compiled, check_shared};
+use super::kernels::Compiled;
 use super::ledger::{Entry, this_thread};
 use super::pool::Block;
 use super::{Device, graph};
@@ -93,14 +93,10 @@ impl KernelCall<'_> {
         let (device, context) = (self.device.active(), self.device.context());
         let specialised = context.kernels.find(self.options, instance, &binder.signature);
         if graph::is_recording(&device) {
-            return graph::record_launch(specialised, self.grid, binder);
+            graph::record_launch(specialised, self.grid, binder);
+            return Ok(());
         }
-        let kernel = specialised.compiled(&*context.backend)?;
-        check_shared(
-            &*context.backend,
-            kernel.name,
-            kernel.shared_bytes.saturating_add(self.grid.shared_bytes),
-        )?;
+        let kernel = specialised.ready_for(&*context.backend, &self.grid)?;
         if kernel.prints.is_empty() {
             return self.queue(&device, kernel, binder);
         }

@@ -109,21 +109,16 @@ impl<S: Storage> TensorBase<S> {
             (size_of::<S::Element>(), <S::Element as crate::Stored>::LAYOUT, target.cast::<u8>());
         // SAFETY: both sides hold `len` elements. Any bits are a valid element once its `bool`s are 0 or 1.
         unsafe {
-            let outcome =
-                self.device().context().backend.read(self.address(), bytes, self.len() * size, stream);
-            for index in 0..if outcome.is_ok() && layout.types().any(|ty| ty == ScalarType::Bool) {
-                self.len()
-            } else {
-                0
-            } {
+            self.device().context().backend.read(self.address(), bytes, self.len() * size, stream)?;
+            for index in 0..if layout.types().any(|ty| ty == ScalarType::Bool) { self.len() } else { 0 } {
                 layout.for_each_scalar(index * size, &mut |at, ty| {
                     if ty == ScalarType::Bool {
                         bytes.add(at).write(u8::from(bytes.add(at).read() != 0));
                     }
                 });
             }
-            outcome
         }
+        Ok(())
     }
 }
 
