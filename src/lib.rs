@@ -5,6 +5,7 @@ pub use warpwright_runtime::*;
 
 /// The names that most programs need.
 pub mod prelude {
+    pub use crate::prims::Elementwise;
     pub use crate::{op, prims};
     pub use warpwright_runtime::prelude::*;
 }

@@ -15,6 +15,20 @@ pub struct Case {
     pub base: Vec<usize>,
     pub view: View,
     pub arg: String,
+    /// Of the indices if there are any, and else of the first operand.
+    pub values: Values,
+}
+
+#[warpwright::device]
+#[derive(Clone, Copy)]
+pub enum Values {
+    Random,
+    Sorted,
+    Constant,
+    /// Four distinct ones.
+    Few,
+    /// Half of them lie in the lowest 256th of the range.
+    Skewed,
 }
 
 #[derive(Clone)]
@@ -47,7 +61,20 @@ impl Case {
     }
 
     fn parse(line: &str) -> Result<Self> {
-        let [name, op, dtype, base, view, arg] = Vec::from_iter(line.split_whitespace())[..] else {
+        let mut fields = Vec::from_iter(line.split_whitespace());
+        let values = match if fields.len() == 7 { fields.pop() } else { None } {
+            None | Some("random") => Values::Random,
+            Some("sorted") => Values::Sorted,
+            Some("constant") => Values::Constant,
+            Some("few") => Values::Few,
+            Some("skewed") => Values::Skewed,
+            Some(other) => {
+                return Err(
+                    format!("values are random, sorted, constant, few or skewed, not `{other}`").into()
+                );
+            }
+        };
+        let [name, op, dtype, base, view, arg] = fields[..] else {
             return Err(format!(
                 "expected `name op dtype shape view arg`, separated by spaces, not `{}`",
                 line.trim()
@@ -75,7 +102,12 @@ impl Case {
             base: shape(base)?,
             view,
             arg: arg.into(),
+            values,
         })
+    }
+
+    pub fn has_indices(&self) -> bool {
+        matches!(&*self.op, "gather" | "index_select" | "scatter_add" | "index_add")
     }
 
     /// The axes before any `:` in `arg`, in ascending order.

@@ -1,7 +1,7 @@
 //! Random inputs. Each element is a function of its position, so the host knows it without a copy.
 
 use crate::Result;
-use crate::case::View;
+use crate::case::{Values, View};
 use warpwright::prelude::*;
 
 /// Floats lie in -2..2. Integers lie in `0..bound`.
@@ -10,6 +10,8 @@ use warpwright::prelude::*;
 struct Random {
     seed: u64,
     bound: Option<u64>,
+    values: Values,
+    len: usize,
 }
 
 #[device]
@@ -17,9 +19,16 @@ impl Random {
     fn at<T: Numeric>(self, position: usize) -> T {
         let mixed = (position as u64 + (self.seed << 40)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let bits = (mixed ^ (mixed >> 31)).wrapping_mul(0xBF58_476D_1CE4_E5B9) >> 32;
+        let bits = match self.values {
+            Values::Random => bits,
+            Values::Sorted => (position as f64 / self.len as f64 * 4_294_967_296.0) as u64,
+            Values::Constant => 0xAAAA_AAAA,
+            Values::Few => bits >> 30 << 30,
+            Values::Skewed => (0..3).fold(bits, |bits, _| (bits * bits) >> 32),
+        };
         match self.bound {
             Some(bound) => T::cast_from((bits * bound) >> 32),
-            None => T::cast_from(bits as u32 as i32 as f32 / (1 << 30) as f32),
+            None => T::cast_from((bits as i64 - (1 << 31)) as f32 / (1 << 30) as f32),
         }
     }
 }
@@ -45,14 +54,25 @@ pub struct Operand<T> {
 }
 
 impl<T: Numeric> Operand<T> {
-    pub fn values(device: &Device, base: &[usize], view: &View, seed: u64) -> Result<Self> {
-        // Small enough that sums stay exact in `f64`.
-        let bound = (!is_float::<T>()).then_some(if size_of::<T>() == 1 { 256 } else { 1 << 20 });
-        Self::new(device, base, view, Random { seed, bound })
+    /// Integers lie below `bound`, if they can reach it.
+    pub fn values(
+        device: &Device,
+        base: &[usize],
+        view: &View,
+        (seed, values): (u64, Values),
+        bound: u64,
+    ) -> Result<Self> {
+        let bound = (!is_float::<T>()).then_some(bound.min(if size_of::<T>() == 1 { 256 } else { u64::MAX }));
+        Self::new(device, base, view, Random { seed, bound, values, len: base.iter().product() })
     }
 
-    pub fn indices(device: &Device, shape: &[usize], bound: usize) -> Result<Self> {
-        Self::new(device, shape, &View::Whole, Random { seed: 3, bound: Some(bound as u64) })
+    pub fn indices(device: &Device, shape: &[usize], bound: usize, values: Values) -> Result<Self> {
+        Self::new(
+            device,
+            shape,
+            &View::Whole,
+            Random { seed: 3, bound: Some(bound as u64), values, len: shape.iter().product() },
+        )
     }
 
     fn new(device: &Device, base: &[usize], view: &View, random: Random) -> Result<Self> {
@@ -69,6 +89,11 @@ impl<T: Numeric> Operand<T> {
                 Self { tensor, random, strides: axes.iter().map(|&axis| strides[axis]).collect(), offset: 0 }
             }
         })
+    }
+
+    /// The bounds of the elements.
+    pub fn range(&self) -> (f64, f64) {
+        self.random.bound.map_or((-2.0, 2.0), |bound| (0.0, bound as f64))
     }
 
     /// The element at `coordinates`, which are broadcast against the tensor's shape.

@@ -4,6 +4,7 @@
 
 mod case;
 mod data;
+mod fold;
 mod measure;
 mod operations;
 mod timing;

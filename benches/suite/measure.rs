@@ -21,6 +21,12 @@ pub struct Expected {
     pub scale: f64,
 }
 
+impl Expected {
+    pub fn exactly(value: f64) -> Self {
+        Self { value, scale: 0.0 }
+    }
+}
+
 impl From<f64> for Expected {
     fn from(value: f64) -> Self {
         Self { value, scale: value.abs().max(1.0) }

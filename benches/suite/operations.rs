@@ -1,8 +1,9 @@
 //! For each op, the call that a user would write and the host's reference.
 
 use crate::Result;
-use crate::case::{self, Case, View};
+use crate::case::{self, Case, Values, View};
 use crate::data::{Operand, is_float, walk};
+use crate::fold::{Element, Fold};
 use crate::measure::{Expected, Reference, Timing, measure};
 use warpwright::prelude::*;
 
@@ -21,6 +22,11 @@ pub fn run(device: &Device, case: &Case) -> Outcome {
     }
 }
 
+/// What every operation on integers needs.
+trait Number: Numeric + op::Accumulate + prims::Key {}
+
+impl<T: Numeric + op::Accumulate + prims::Key> Number for T {}
+
 struct Bench<'a, T> {
     device: &'a Device,
     case: &'a Case,
@@ -28,80 +34,71 @@ struct Bench<'a, T> {
 }
 
 type Call<'a, T> = &'a dyn Fn() -> warpwright::Result<DeviceTensor<T>>;
-type Element<'a> = &'a (dyn Fn(&[usize]) -> f64 + Sync);
 
-#[derive(Clone, Copy)]
-enum Fold {
-    Sum,
-    Mean,
-    Max,
-    ArgMax,
-}
-
-impl<T: Float + op::Accumulate<Wide: Float>> Bench<'_, T> {
+impl<T: Float + Number> Bench<'_, T> {
     fn float(&self) -> Outcome {
         let (x, at) = (&self.x.tensor, |at: &[usize]| self.x.at(at));
         match self.case.op.as_str() {
-            "exp" => self.elementwise(&|i| at(i).exp(), &|| prims::map(x, device_fn!(|x: T| x.exp()))),
-            "gelu" => self.elementwise(&|i| at(i) / 2.0 * (1.0 + libm::erf(at(i) / 2f64.sqrt())), &|| {
-                prims::map(x, device_fn!(|x: T| T::cast_from(gelu(T::Wide::cast_from(x)))))
-            }),
+            "exp" => self.elementwise(&|i| at(i).exp(), &|| x.exp().eval()),
+            "gelu" => self
+                .elementwise(&|i| at(i) / 2.0 * (1.0 + libm::erf(at(i) / 2f64.sqrt())), &|| x.gelu().eval()),
             "swiglu" => {
-                let y = self.second(x.shape())?;
-                self.elementwise(&|i| at(i) / (1.0 + (-at(i)).exp()) * y.at(i), &|| {
-                    prims::map(
-                        (x, &y.tensor),
-                        device_fn!(|a: T, b: T| T::cast_from(
-                            silu(T::Wide::cast_from(a)) * T::Wide::cast_from(b)
-                        )),
-                    )
+                let (y, silu) = (self.second(x.shape())?, |i: &[usize]| at(i) / (1.0 + (-at(i)).exp()));
+                // The chain rounds between its steps, and a near tie there may go either way.
+                let slack = if size_of::<T>() == 2 { 8000.0 } else { 1.0 };
+                let expected = |i: &[usize]| Expected {
+                    value: silu(i) * y.at(i),
+                    scale: slack * (silu(i) * y.at(i)).abs().max(1.0),
+                };
+                measure(self.device, &Reference { shape: x.shape().into(), work: 1, at: &expected }, &|| {
+                    x.silu().mul(y.tensor.cast()).eval()
                 })
             }
             "mean" => self.reduction(Fold::Mean, &at, &|axes| prims::reduce(x, op::Mean, axes)),
+            "var" => {
+                self.reduction(Fold::Variance, &at, &|axes| prims::reduce(x, op::Variance { ddof: 1 }, axes))
+            }
             "sqdist" => {
                 let y = self.second(x.shape())?;
-                let square = device_fn!(|a: T, b: T| (T::Wide::cast_from(a) - T::Wide::cast_from(b)).powi(2));
-                let narrow = device_fn!(|square: T::Wide| T::cast_from(square));
-                let squares = prims::lazy(prims::lazy((x, &y.tensor), square), narrow);
-                let expected = |i: &[usize]| f64::cast_from(T::cast_from((at(i) - y.at(i)).powi(2)));
-                self.reduction(Fold::Sum, &expected, &|axes| prims::reduce(squares, op::Sum, axes))
+                let expected = |i: &[usize]| f64::cast_from(T::cast_from(at(i) - y.at(i))).powi(2);
+                self.reduction(Fold::Sum, &expected, &|axes| {
+                    prims::reduce(x.sub(&y.tensor), op::SumSquares, axes)
+                })
+            }
+            "softmax" => {
+                let axis = self.axis()?;
+                let expected = |output: &[usize]| {
+                    let value = at(output).exp() / self.line(axis, output).map(f64::exp).sum::<f64>();
+                    Expected { value, scale: value.max(if size_of::<T>() == 2 { 0.04 } else { 0.0 }) }
+                };
+                self.lines(axis, x.shape().into(), &expected, &|| prims::softmax(x, axis as isize))
             }
             _ => self.numeric(),
         }
     }
 }
 
-#[device]
-fn gelu<T: Float>(x: T) -> T {
-    x * T::from_f32(0.5) * (T::ONE + (x * T::cast_from(std::f64::consts::FRAC_1_SQRT_2)).erf())
-}
-
-#[device]
-fn silu<T: Float>(x: T) -> T {
-    x / (T::ONE + (-x).exp())
-}
-
-impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
+impl<'a, T: Number> Bench<'a, T> {
     fn new(device: &'a Device, case: &'a Case) -> Result<Self> {
-        Ok(Self { device, case, x: Operand::values(device, &case.base, &case.view, 1)? })
+        let values = if case.has_indices() { Values::Random } else { case.values };
+        // Keys fill four bytes. Other integers are small enough that their sums stay exact in `f64`.
+        let bound = if matches!(&*case.op, "sort" | "topk") { 1 << 31 } else { 1 << 20 };
+        Ok(Self { device, case, x: Operand::values(device, &case.base, &case.view, (1, values), bound)? })
     }
 
     fn second(&self, shape: &[usize]) -> Result<Operand<T>> {
-        Operand::values(self.device, shape, &View::Whole, 2)
+        Operand::values(self.device, shape, &View::Whole, (2, Values::Random), 1 << 20)
     }
 
     fn numeric(&self) -> Outcome {
         let (x, at) = (&self.x.tensor, |at: &[usize]| self.x.at(at));
         match (self.case.op.as_str(), self.case.arg.as_str()) {
-            ("neg", _) => self.elementwise(&|i| wrapped::<T>(-at(i)), &|| {
-                prims::map(x, device_fn!(|x: T| (T::ZERO - T::ONE) * x))
-            }),
+            ("neg", _) => self.elementwise(&|i| wrapped::<T>(-at(i)), &|| x.neg().eval()),
             ("add", shape) => {
                 let y = self.second(&case::shape(shape)?)?;
-                let add = device_fn!(|a: T, b: T| a + b);
-                let shape = prims::Source::shape(&prims::lazy((x, &y.tensor), add))?.to_vec();
+                let shape = prims::Source::shape(&x.add(&y.tensor))?.to_vec();
                 let reference = Reference { shape, work: 1, at: &|i| wrapped::<T>(at(i) + y.at(i)).into() };
-                measure(self.device, &reference, &|| prims::map((x, &y.tensor), add))
+                measure(self.device, &reference, &|| x.add(&y.tensor).eval())
             }
             ("contiguous", _) => self.elementwise(&at, &|| prims::contiguous(x)),
             ("cast", "f16") => self.cast::<f16>(),
@@ -117,6 +114,33 @@ impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
             ("cumsum", _) => self.scan(Fold::Sum, &|axis| prims::scan(x, op::Sum, axis)),
             ("cummax", _) => self.scan(Fold::Max, &|axis| prims::scan(x, op::Max, axis)),
             ("gather" | "index_select", _) => self.gather(),
+            ("scatter_add" | "index_add", _) => self.scatter(),
+            ("sort", _) => self.ranked(None, &|axis| prims::sort(x, axis)),
+            ("topk", _) => {
+                let k = self.case.extra()?[0];
+                self.ranked(Some(k), &|axis| Ok(prims::top_k(x, k, axis)?.0))
+            }
+            ("compact", _) => {
+                let kept = Vec::from_iter(self.all().into_iter().filter(|&value| value > 0.0));
+                let select = || prims::select_if(x, device_fn!(|x: T| x > T::ZERO));
+                if select()?.len()? != kept.len() {
+                    return Err(format!("it keeps {} elements, not {}", select()?.len()?, kept.len()).into());
+                }
+                let reference =
+                    Reference { shape: vec![kept.len()], work: 1, at: &|at| Expected::exactly(kept[at[0]]) };
+                measure(self.device, &reference, &|| select()?.values.into_sliced(0, ..kept.len()))
+            }
+            ("histogram", bins) => {
+                let bins: usize = bins.parse().map_err(|_| format!("`{bins}` is no number of bins"))?;
+                let ((low, high), mut counts) = (self.x.range(), vec![0.0; bins]);
+                for value in self.all() {
+                    counts[(((value - low) / (high - low) * bins as f64) as usize).min(bins.max(1) - 1)] +=
+                        1.0;
+                }
+                let reference =
+                    Reference { shape: vec![bins], work: 1, at: &|at| Expected::exactly(counts[at[0]]) };
+                measure(self.device, &reference, &|| prims::histogram(x, bins, low..=high))
+            }
             _ => Ok(None),
         }
     }
@@ -132,7 +156,7 @@ impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
     fn cast<Out: Numeric>(&self) -> Outcome {
         let expected =
             |at: &[usize]| if is_float::<T>() { self.x.at(at) } else { wrapped::<Out>(self.x.at(at)) };
-        self.elementwise(&expected, &|| prims::map(&self.x.tensor, device_fn!(|x: T| Out::cast_from(x))))
+        self.elementwise(&expected, &|| self.x.tensor.cast::<Out>().eval())
     }
 
     fn reduction<Out: Numeric>(
@@ -182,53 +206,101 @@ impl<'a, T: Numeric + op::Accumulate> Bench<'a, T> {
         })
     }
 
-    /// `index_select` is a gather whose indices are broadcast along the other axes.
-    fn gather(&self) -> Outcome {
-        let (axis, x, extra) = (self.axis()?, &self.x.tensor, self.case.extra()?);
+    /// All elements, in row-major order.
+    fn all(&self) -> Vec<f64> {
+        let (shape, mut values) = (self.x.tensor.shape(), Vec::new());
+        walk(vec![0; shape.len()], shape, &Vec::from_iter(0..shape.len()), self.x.tensor.len(), |at| {
+            values.push(self.x.at(at))
+        });
+        values
+    }
+
+    /// The elements along `axis` through the coordinates `at`.
+    fn line(&self, axis: usize, at: &[usize]) -> impl Iterator<Item = f64> {
+        let mut at = at.to_vec();
+        (0..self.x.tensor.shape()[axis]).map(move |position| {
+            at[axis] = position;
+            self.x.at(&at)
+        })
+    }
+
+    fn lines<Out: Numeric>(
+        &self,
+        axis: usize,
+        shape: Vec<usize>,
+        at: &(dyn Fn(&[usize]) -> Expected + Sync),
+        call: Call<Out>,
+    ) -> Outcome {
+        measure(self.device, &Reference { shape, work: self.x.tensor.shape()[axis], at }, call)
+    }
+
+    /// The `top` largest elements of each line, or else all in ascending order.
+    fn ranked(
+        &self,
+        top: Option<usize>,
+        call: &dyn Fn(isize) -> warpwright::Result<DeviceTensor<T>>,
+    ) -> Outcome {
+        let (axis, mut shape) = (self.axis()?, self.x.tensor.shape().to_vec());
+        let len = shape[axis];
+        shape[axis] = top.unwrap_or(len);
+        let expected = |output: &[usize]| {
+            let rank = if top.is_some() { len - 1 - output[axis] } else { output[axis] };
+            Expected::exactly(
+                *Vec::from_iter(self.line(axis, output)).select_nth_unstable_by(rank, f64::total_cmp).1,
+            )
+        };
+        self.lines(axis, shape, &expected, &|| call(axis as isize))
+    }
+
+    /// Indices that broadcast to the shape of what they pick, that shape, and whether they pick whole slices.
+    fn indices(&self) -> Result<(Operand<i64>, Vec<usize>, bool)> {
+        let (axis, x, extra, picks_slices) =
+            (self.axis()?, &self.x.tensor, self.case.extra()?, self.case.op.starts_with("index"));
         let (mut own, mut shape) = (extra.clone(), extra.clone());
-        if self.case.op == "index_select" {
+        if picks_slices {
             (own, shape) = (vec![1; x.rank()], x.shape().into());
             (own[axis], shape[axis]) = (extra[0], extra[0]);
         }
-        let indices = Operand::<i64>::indices(self.device, &own, x.shape()[axis])?;
+        Ok((Operand::indices(self.device, &own, x.shape()[axis], self.case.values)?, shape, picks_slices))
+    }
+
+    fn gather(&self) -> Outcome {
+        let (axis, x, (indices, shape, picks_slices)) = (self.axis()?, &self.x.tensor, self.indices()?);
         let expected = |output: &[usize]| {
             let mut at = output.to_vec();
             at[axis] = indices.at(output) as usize;
-            Expected { value: self.x.at(&at), scale: 0.0 }
+            Expected::exactly(self.x.at(&at))
         };
-        let call = || prims::gather(x, axis as isize, &indices.tensor.broadcast_to(&shape)?);
-        measure(self.device, &Reference { shape: shape.clone(), work: 1, at: &expected }, &call)
+        let list = indices.tensor.reshape([indices.tensor.len()])?;
+        let call = || match picks_slices {
+            true => prims::index_select(x, axis as isize, &list),
+            false => prims::gather(x, axis as isize, &indices.tensor),
+        };
+        measure(self.device, &Reference { shape, work: 1, at: &expected }, &call)
+    }
+
+    fn scatter(&self) -> Outcome {
+        let (axis, x, (indices, shape, picks_slices)) = (self.axis()?, &self.x.tensor, self.indices()?);
+        let (updates, list) = (self.second(&shape)?, indices.tensor.reshape([indices.tensor.len()])?);
+        let expected = |output: &[usize]| {
+            let mut start = output.to_vec();
+            start[axis] = 0;
+            let is_reached = start.iter().zip(&shape).all(|(at, len)| at < len);
+            let own = |at: &[usize]| {
+                if is_reached && indices.at(at) as usize == output[axis] { updates.at(at) } else { 0.0 }
+            };
+            let Expected { value, scale } = Fold::Sum.over(start, &shape, &[axis], shape[axis], &own);
+            Expected { value: wrapped::<T>(value + self.x.at(output)), scale: scale + 2.0 }
+        };
+        let call = || match picks_slices {
+            true => prims::index_add(x, axis as isize, &list, &updates.tensor),
+            false => prims::scatter_add(x, axis as isize, &indices.tensor, &updates.tensor),
+        };
+        measure(self.device, &Reference { shape: x.shape().into(), work: shape[axis], at: &expected }, &call)
     }
 }
 
-/// `value`, wrapped as arithmetic on `T` is. Only `u8` overflows on these inputs.
+/// `value`, wrapped as arithmetic on `T` is.
 fn wrapped<T: Numeric>(value: f64) -> f64 {
-    if size_of::<T>() == 1 { value.rem_euclid(256.0) } else { value }
-}
-
-impl Fold {
-    fn over(
-        self,
-        start: Vec<usize>,
-        shape: &[usize],
-        axes: &[usize],
-        count: usize,
-        element: Element,
-    ) -> Expected {
-        let (mut sum, mut squares, mut best, mut position) = (0.0, 0.0, (f64::NEG_INFINITY, 0.0), 0.0);
-        walk(start, shape, axes, count, |at| {
-            let value = element(at);
-            (sum, squares) = (sum + value, squares + value * value);
-            best = if value > best.0 { (value, position) } else { best };
-            position += 1.0;
-        });
-        // Partial sums of random values are about as large as their norm, or as the sum itself.
-        let scale = 8.0 * f64::sqrt(squares) + 2.0 * f64::abs(sum);
-        match self {
-            Self::Sum => Expected { value: sum, scale },
-            Self::Mean => Expected { value: sum / position, scale: scale / position },
-            Self::Max => Expected { value: best.0, scale: 0.0 },
-            Self::ArgMax => Expected { value: best.1, scale: 0.0 },
-        }
-    }
+    if is_float::<T>() { value } else { f64::cast_from(T::cast_from(value as i64)) }
 }

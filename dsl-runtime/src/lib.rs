@@ -31,25 +31,27 @@ pub use backend::{Grid, Properties, Resources};
 pub use cudarc;
 pub use describe::{Binder, DeviceType, DeviceValue, Stored};
 pub use error::{Access, Cause, Error, Fault, Location, Result, ThreadId};
+pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
 pub use host::{
     Borrowed, BorrowedMut, Buffer, Device, DeviceTensor, Diagnosis, Dims, Graph, Input, KernelReport, Lent,
-    MemoryUse, Output, Pinned, Scratch, Storage, StorageMut, Strides, TensorBase, TensorView, TensorViewMut,
+    MemoryUse, Output, Pinned, Scratch, Storage, StorageMut, Strides, TensorBase, TensorCell, TensorView,
+    TensorViewMut,
 };
 pub use ir::{ScalarType, WARP_SIZE};
 pub use lang::{
-    Atomic, AtomicValue, Callable, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView, Numeric,
-    Scalar, Sequence, StrideMap, Tensor, Vectors, bf16x2, check_index, dynamic_shared, f16x2, fence, scope,
-    shared, shared_slice, sync_block, warp, words,
+    Atomic, AtomicValue, Callable, Convert, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView,
+    Numeric, Scalar, Sequence, Span, StrideMap, Tensor, Vectors, bf16x2, check_index, dynamic_shared, f16x2,
+    fence, scope, shared, shared_slice, sync_block, warp, words,
 };
 pub use warpwright_macros::{device, device_fn, kernel};
 
 /// The names that most kernels and their launches need.
 pub mod prelude {
     pub use crate::{
-        Atomic, Device, DeviceTensor, DeviceValue, Element, FastDivmod, Float, Grid, Int, LinearView,
-        Numeric, Scalar, Sequence, Tensor, TensorView, TensorViewMut, Vectors, WARP_SIZE, bf16, bf16x2,
-        device, device_fn, dynamic_shared, f16, f16x2, fence, kernel, scope, shared, shared_slice,
+        Atomic, Convert, Device, DeviceTensor, DeviceValue, Element, FastDivmod, Float, Grid, Int,
+        LinearView, Numeric, Scalar, Sequence, Tensor, TensorView, TensorViewMut, Vectors, WARP_SIZE, bf16,
+        bf16x2, device, device_fn, dynamic_shared, f16, f16x2, fence, kernel, scope, shared, shared_slice,
         sync_block, terminate, warp,
     };
 }

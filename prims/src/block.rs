@@ -2,25 +2,72 @@
 //! must be associative. Operands keep their order.
 //!
 //! Each call in the source has its own shared memory. To repeat one in a loop, put a `sync_block` between passes.
+//!
+//! ```
+//! # extern crate warpwright_runtime as warpwright;
+//! # use {warpwright::prelude::*, warpwright_prims::block};
+//! /// The running sum of up to 128 values, four to a thread.
+//! #[kernel]
+//! fn running_sum(input: &[u32], output: &mut [u32]) {
+//!     let mut own = block::load(4, |i| input.get(i).copied().unwrap_or(0));
+//!     let (mut sum, _) = block::prefix_and_total(own.iter().sum(), 0, |a: u32, b| a + b);
+//!     for value in &mut own {
+//!         sum += *value;
+//!         *value = sum;
+//!     }
+//!     block::store(&own, |i, sum| if i < output.len() { output[i] = sum });
+//! }
+//!
+//! let device = Device::any()?;
+//! let mut sums = device.zeros([6])?;
+//! running_sum::launch(&device, Grid::new(1, 32), &device.upload(&[1; 6], [6])?, &mut sums)?;
+//! assert_eq!(sums.to_vec()?, [1, 2, 3, 4, 5, 6]);
+//! # Ok::<(), warpwright::Error>(())
+//! ```
 
-use crate::warp;
+pub use crate::sort::collectives::{rank, sort};
+
+use crate::warp::{self, Team};
 use warpwright::prelude::*;
+
+/// As [`across_warps`] for several values at once, with one result for each team of a warp.
+#[device]
+pub(crate) fn across_teams<T: Element>(
+    team: Team,
+    own: &[T],
+    identity: T,
+    combine: impl Fn(T, T) -> T,
+) -> Sequence<(T, T)> {
+    let warps = BLOCK_DIM / WARP_SIZE;
+    let values = shared_slice::<T>(warps * own.len() * team.stride);
+    let slot = |warp: usize, i: usize| (warp * own.len() + i) * team.stride + LANE_POS % team.stride;
+    if LANE_POS < team.stride {
+        #[unroll]
+        for (i, value) in own.iter().enumerate() {
+            values[slot(WARP_POS, i)] = *value;
+        }
+    }
+    sync_block();
+    Sequence::from_fn(own.len(), |i| {
+        if warps >= 4 && warps <= team.lanes && warps.is_power_of_two() {
+            let team = Team { lanes: warps, ..team };
+            let (before, total) = team.prefix_and_total(values[slot(team.own(), i)], identity, &combine);
+            return (team.of(before, WARP_POS), total);
+        }
+        let (mut before, mut total) = (identity, values[slot(0, i)]);
+        #[unroll]
+        for other in 1..warps {
+            before = if other == WARP_POS { total } else { before };
+            total = combine(total, values[slot(other, i)]);
+        }
+        (before, total)
+    })
+}
 
 /// Given one value for each warp, the same in all its lanes: what they combine to before the caller's warp, and in all.
 #[device]
 pub fn across_warps<T: Element>(value: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
-    let values = shared_slice::<T>(BLOCK_DIM / WARP_SIZE);
-    if LANE_POS == 0 {
-        values[WARP_POS] = value;
-    }
-    sync_block();
-    let (mut before, mut total) = (identity, values[0]);
-    #[unroll]
-    for (other, value) in values.iter().enumerate().skip(1) {
-        before = if other == WARP_POS { total } else { before };
-        total = combine(total, *value);
-    }
-    (before, total)
+    across_teams(Team { lanes: WARP_SIZE, stride: 1 }, &[value], identity, combine)[0]
 }
 
 /// Combines the block's values. Every thread gets the result.
@@ -29,10 +76,52 @@ pub fn reduce<T: Element>(value: T, combine: impl Fn(T, T) -> T) -> T {
     across_warps(warp::reduce(value, WARP_SIZE, &combine), value, &combine).1
 }
 
+/// Combines the block's values up to and including the caller's.
+#[device]
+pub fn scan<T: Element>(value: T, combine: impl Fn(T, T) -> T) -> T {
+    let in_warp = warp::scan(value, WARP_SIZE, &combine);
+    let before = across_warps(warpwright::warp::shuffle(in_warp, WARP_SIZE - 1), value, &combine).0;
+    if WARP_POS == 0 { in_warp } else { combine(before, in_warp) }
+}
+
 /// What the block's values combine to before the caller's, and in all.
 #[device]
 pub fn prefix_and_total<T: Element>(value: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
     let (in_warp, of_warp) = warp::prefix_and_total(value, WARP_SIZE, identity, &combine);
     let (before, total) = across_warps(of_warp, identity, &combine);
     (combine(before, in_warp), total)
+}
+
+/// Where element `index` of a tile lies in shared memory. The gaps put neighbouring threads' elements in different banks.
+#[device]
+pub(crate) fn spread(index: usize) -> usize {
+    index + index / WARP_SIZE
+}
+
+/// Gives each thread `count` neighbouring elements of a tile. `read` gets each index in the tile once, and neighbouring
+/// threads get neighbouring ones, as memory likes it.
+#[device]
+pub fn load<T: Element>(count: usize, mut read: impl FnMut(usize) -> T) -> Sequence<T> {
+    let tile = shared_slice::<T>(spread(BLOCK_DIM * count));
+    #[unroll]
+    for (i, value) in Sequence::from_fn(count, |i| read(i * BLOCK_DIM + THREAD_POS)).into_iter().enumerate() {
+        tile[spread(i * BLOCK_DIM + THREAD_POS)] = value;
+    }
+    sync_block();
+    Sequence::from_fn(count, |i| tile[spread(THREAD_POS * count + i)])
+}
+
+/// The reverse of [`load`]: `write` gets each index in the tile with its element.
+#[device]
+pub fn store<T: Element>(own: &[T], mut write: impl FnMut(usize, T)) {
+    let tile = shared_slice::<T>(spread(BLOCK_DIM * own.len()));
+    #[unroll]
+    for (i, value) in own.iter().enumerate() {
+        tile[spread(THREAD_POS * own.len() + i)] = *value;
+    }
+    sync_block();
+    #[unroll]
+    for i in 0..own.len() {
+        write(i * BLOCK_DIM + THREAD_POS, tile[spread(i * BLOCK_DIM + THREAD_POS)]);
+    }
 }

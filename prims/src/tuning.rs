@@ -6,29 +6,118 @@ pub const VECTOR_BYTES: usize = 16;
 /// Threads in a block, where no engine says otherwise.
 pub const BLOCK: usize = 256;
 
-/// Full-width loads that a reducing thread has in flight, and the most narrow ones.
-pub const REDUCE_RUNS: usize = 4;
-pub const REDUCE_MOST_RUNS: usize = 16;
+/// The bytes and the most elements that a reducing thread has in flight.
+pub const REDUCE_BYTES: usize = 64;
+pub const REDUCE_ELEMENTS: usize = 64;
 
 /// The most tiles that a reducing thread adds in sequence. It bounds a sum's rounding error, too.
-pub const REDUCE_PASSES: usize = 16;
+pub const REDUCE_TILES: usize = 16;
 
-/// The fewest: so many take less time than another launch.
-pub const REDUCE_FEWEST_PASSES: usize = 4;
+/// So many tiles take less time than passing states between blocks.
+pub const REDUCE_FEWEST_TILES: usize = 4;
 
-/// Reducing down columns needs this many of them to fill a warp's loads.
-pub const REDUCE_FEWEST_COLUMNS: usize = 8;
+/// How many times a reduction should fill the device with blocks, if it is large enough.
+pub const REDUCE_WAVES: usize = 4;
 
-/// Bytes of state that a scanning thread holds, and the most runs.
+/// The results of shorter lines are too large a share of the traffic to be written across the grain.
+pub const REDUCE_SCATTERED_LEN: usize = 64;
+
+/// The bytes across that a block takes of columns when it reduces them, and when it writes them too.
+pub const REDUCE_STRIP_BYTES: usize = 512;
+pub const STRIP_BYTES: usize = 128;
+
+/// The most loads that a thread has in flight down columns.
+pub const COLUMN_MOST_RUNS: usize = 16;
+
+/// The fewest lanes that share a row which has so many runs.
+pub const ROW_FEWEST_LANES: usize = 8;
+
+/// The longest row that is packed, in elements and in bytes read and written; and the bytes that a thread should hold.
+pub const PACKED_LONGEST: usize = 64;
+pub const PACKED_BYTES: usize = 320;
+pub const PACKED_THREAD_BYTES: usize = 48;
+
+/// The words that a lane reads at once of other blocks' states.
+pub const EXCHANGE_WORDS: usize = 32;
+
+/// Bytes of state that a scanning thread holds.
 pub const SCAN_STATE_BYTES: usize = 128;
-pub const SCAN_RUNS: usize = 16;
 
-/// Bytes that one prefetch brings.
-pub const CACHE_LINE: usize = 128;
+/// The fewest children of a node in a scan's tree.
+pub const SCAN_FEWEST_CHILDREN: usize = 8;
+
+/// How far ahead of its own tile a scanning block prefetches.
+pub const LEAD_BYTES: usize = 4 << 20;
+
+/// Elements of up to four bytes that a normalising thread holds, and the most blocks that hold a line together.
+pub const NORMALIZE_ELEMENTS: usize = 32;
+pub const NORMALIZE_MOST_PARTS: usize = 64;
+
+/// How often a normalising block looks for another's state before it computes that itself.
+pub const NORMALIZE_PATIENCE: u32 = 64;
+
+/// TEMPORARY
+pub fn get(name: &str, default: usize) -> usize {
+    static ALL: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
+        std::env::vars()
+            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_string(), v.parse().ok()?)))
+            .collect()
+    });
+    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
+}
 
 /// Loads that a gathering thread has in flight.
 pub const GATHER_RUNS: usize = 4;
 
-/// A row is staged in shared memory if it is at most this long, and indices reach at least one in so many elements.
-pub const GATHER_STAGED_BYTES: usize = 48 << 10;
-pub const GATHER_STAGED_DENSITY: usize = 4;
+/// The bytes across that a gathering block takes of columns, if they fit.
+pub const GATHER_STRIP_BYTES: usize = 64;
+
+/// A line is staged in shared memory if indices reach at least one in so many of its elements.
+pub const STAGED_DENSITY: usize = 4;
+
+/// Each line of a scatter's updates is searched for duplicates directly if it is this short, or if that takes so few steps.
+pub const SCATTER_SHORT_LINE: usize = 16;
+pub const SCATTER_FEW_STEPS: usize = 1 << 24;
+pub const SCATTER_LONGEST_SEARCH: usize = 256;
+
+/// The most bytes of states that one warp scatters into, its most updates, and the loads that a lane has in flight.
+pub const SCATTER_LINE_BYTES: usize = 48 << 10;
+pub const SCATTER_LINE_UPDATES: usize = 1 << 16;
+pub const SCATTER_RUNS: usize = 16;
+
+/// Loads that a thread has in flight within a segment, and its elements in a chunk of a long one.
+pub const SEGMENT_RUNS: usize = 4;
+pub const SEGMENT_CHUNK: usize = 64;
+
+/// The most keys that a thread of a merge sort holds, and the bytes of them in a block.
+pub const MERGE_KEYS: usize = 17;
+pub const MERGE_BYTES: usize = 56 << 10;
+
+/// The threads in a block of the radix sort, and the bytes and the most keys that each holds.
+pub const RADIX_BLOCK: usize = 384;
+pub const RADIX_BYTES: usize = 96;
+pub const RADIX_KEYS: usize = 24;
+
+/// The tiles that a radix sort looks back at together.
+pub const RADIX_LOOKS: usize = 4;
+
+/// The largest `k` that is found by repeated maxima.
+pub const TOP_K_PICKED: usize = 8;
+
+/// Shared memory for a histogram's counters, and the loads that a thread has in flight.
+pub const HISTOGRAM_BYTES: usize = 32 << 10;
+pub const HISTOGRAM_RUNS: usize = 4;
+
+/// Bytes that memory moves at least.
+pub const SECTOR: usize = 32;
+
+/// A stretch of so many runs is worth wide accesses, although the runs at its ends take a slower path.
+pub const BROKEN_RUNS: usize = 16;
+
+/// The bytes of one view in a patch, the side of a square one, and the most runs of it that a thread holds.
+pub const PATCH_BYTES: usize = 16 << 10;
+pub const PATCH_SIDE: usize = 64;
+pub const PATCH_MOST_RUNS: usize = 16;
+
+/// With fewer elements, a transposed view stays in the cache, and planning patches costs more than they save.
+pub const PATCH_FEWEST: usize = 1 << 14;

@@ -5,31 +5,69 @@
 
 use warpwright::prelude::*;
 
+/// `lanes` lanes that lie `stride` apart. Both are powers of two, and their product is at most 32.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Team {
+    pub lanes: usize,
+    pub stride: usize,
+}
+
+#[device]
+impl Team {
+    /// The caller's place in its team.
+    pub fn own(self) -> usize {
+        LANE_POS / self.stride % self.lanes
+    }
+
+    /// The `value` of the team's lane `member`.
+    pub fn of<T: Element>(self, value: T, member: usize) -> T {
+        if self.lanes == 1 {
+            value
+        } else {
+            warp::shuffle(value, LANE_POS - self.own() * self.stride + member * self.stride)
+        }
+    }
+
+    pub fn reduce<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        #[unroll]
+        for level in 0..self.lanes.ilog2() {
+            value = combine(value, warp::shuffle_down(value, self.stride << level));
+        }
+        self.of(value, 0)
+    }
+
+    pub fn scan<T: Element>(self, mut value: T, combine: impl Fn(T, T) -> T) -> T {
+        #[unroll]
+        for level in 0..self.lanes.ilog2() {
+            let before = warp::shuffle_up(value, self.stride << level);
+            if self.own() >= 1 << level {
+                value = combine(before, value);
+            }
+        }
+        value
+    }
+
+    pub fn prefix_and_total<T: Element>(self, value: T, identity: T, combine: impl Fn(T, T) -> T) -> (T, T) {
+        if self.lanes == 1 {
+            return (identity, value);
+        }
+        let through = self.scan(value, combine);
+        let before = warp::shuffle_up(through, self.stride);
+        (if self.own() == 0 { identity } else { before }, self.of(through, self.lanes - 1))
+    }
+}
+
 /// Combines the values of a team. Every lane gets the result.
 #[device]
-pub fn reduce<T: Element>(mut value: T, lanes: usize, combine: impl Fn(T, T) -> T) -> T {
-    let mut distance = 1;
-    #[unroll]
-    while distance < lanes {
-        value = combine(value, warp::shuffle_down(value, distance));
-        distance *= 2;
-    }
-    if lanes > 1 { warp::shuffle(value, LANE_POS / lanes * lanes) } else { value }
+pub fn reduce<T: Element>(value: T, lanes: usize, combine: impl Fn(T, T) -> T) -> T {
+    Team { lanes, stride: 1 }.reduce(value, combine)
 }
 
 /// Combines the values of a team up to and including the caller's.
 #[device]
-pub fn scan<T: Element>(mut value: T, lanes: usize, combine: impl Fn(T, T) -> T) -> T {
-    let mut distance = 1;
-    #[unroll]
-    while distance < lanes {
-        let before = warp::shuffle_up(value, distance);
-        if LANE_POS % lanes >= distance {
-            value = combine(before, value);
-        }
-        distance *= 2;
-    }
-    value
+pub fn scan<T: Element>(value: T, lanes: usize, combine: impl Fn(T, T) -> T) -> T {
+    Team { lanes, stride: 1 }.scan(value, combine)
 }
 
 /// What a team's values combine to before the caller's, and in all.
@@ -40,13 +78,23 @@ pub fn prefix_and_total<T: Element>(
     identity: T,
     combine: impl Fn(T, T) -> T,
 ) -> (T, T) {
-    if lanes == 1 {
-        return (identity, value);
+    Team { lanes, stride: 1 }.prefix_and_total(value, identity, combine)
+}
+
+/// A bit for each lane whose `value` has the caller's lowest `bits` bits. For a few bits it beats `warp::match_any`.
+#[device]
+pub fn peers(value: u32, bits: u32) -> u32 {
+    let mut peers = u32::MAX;
+    #[unroll]
+    for bit in 0..bits {
+        let is_set = value & 1 << bit != 0;
+        peers &= warp::ballot(is_set) ^ if is_set { 0 } else { u32::MAX };
     }
-    let through = scan(value, lanes, combine);
-    let before = warp::shuffle_up(through, 1);
-    (
-        if LANE_POS.is_multiple_of(lanes) { identity } else { before },
-        warp::shuffle(through, LANE_POS | (lanes - 1)),
-    )
+    peers
+}
+
+/// How many of `lanes` lie before the caller.
+#[device]
+pub fn count_before(lanes: u32) -> u32 {
+    (lanes & ((1 << LANE_POS as u32) - 1)).count_ones()
 }

@@ -1,6 +1,7 @@
 //! What the tests share.
 #![allow(dead_code, reason = "each test binary uses a part")]
 
+pub mod events;
 pub mod views;
 
 use std::fmt::Debug;

@@ -3,13 +3,79 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod accuracy;
+mod collectives;
+mod elementwise;
+mod exact;
 mod gather;
+mod huge;
+mod layout;
 mod map;
+mod normalize;
+mod operators;
 mod reduce;
 mod scan;
+mod scatter;
+mod segments;
+mod select;
+mod sort;
 
 use fastrand::Rng;
 use warpwright::prelude::*;
+
+/// How many random cases a property test tries. A GPU has time for more.
+fn rounds(device: &Device, on_simulator: usize) -> usize {
+    if device.is_simulator() { on_simulator } else { 4 * on_simulator }
+}
+
+/// Compares text, so that NaN equals NaN and -0.0 is not 0.0.
+#[track_caller]
+fn assert_same<T: std::fmt::Debug>(found: &[T], expected: &[T], what: impl std::fmt::Debug) {
+    assert_eq!(found.len(), expected.len(), "{what:?}");
+    for (position, (found, expected)) in found.iter().zip(expected).enumerate() {
+        assert_eq!(format!("{found:?}"), format!("{expected:?}"), "at {position} of {what:?}");
+    }
+}
+
+#[track_caller]
+fn assert_close(found: f64, expected: f64, tolerance: f64, what: impl std::fmt::Debug) {
+    let is_same = found == expected || (found.is_nan() && expected.is_nan());
+    assert!(is_same || (found - expected).abs() <= tolerance, "{found} is not {expected}: {what:?}");
+}
+
+#[track_caller]
+fn values<T: Element>(tensor: warpwright::Result<DeviceTensor<T>>) -> Vec<T> {
+    tensor.unwrap().to_vec().unwrap()
+}
+
+/// Shapes and axes that reach every kind of tile, with one part and with several.
+const LINES: [(&[usize], usize); 14] = [
+    (&[300, 3], 1),
+    (&[257, 7], 1),
+    (&[70, 8], 1),
+    (&[9, 101], 1),
+    (&[3, 2048], 1),
+    (&[3, 2049], 1),
+    (&[2, 20_000], 1),
+    (&[40_003], 0),
+    (&[3, 500], 0),
+    (&[2, 37, 36], 1),
+    (&[70, 67], 0),
+    (&[2100, 12], 0),
+    (&[2, 4099, 3], 1),
+    (&[600, 40], 0),
+];
+
+const LINE_PLANS: [&str; 8] = [
+    "direction=Packed ragged=true",
+    "direction=Rows ragged=false warps=1",
+    "direction=Rows ragged=true warps=1",
+    "direction=Rows warps=8",
+    "direction=Columns warps=1",
+    "direction=Columns warps=8 ragged=true",
+    "direction=Rows split=true",
+    "direction=Columns split=true",
+];
 
 /// A shape of up to four axes and a few thousand elements.
 fn random_shape(rng: &mut Rng, least_rank: usize) -> Vec<usize> {

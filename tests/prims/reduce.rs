@@ -1,6 +1,6 @@
 use crate::common::views::Sample;
 use crate::common::*;
-use crate::{Append, appended, lines, random_shape};
+use crate::{Append, LINE_PLANS, LINES, appended, lines, random_shape, rounds, values};
 use fastrand::Rng;
 use warpwright::prelude::*;
 
@@ -36,7 +36,7 @@ fn check(x: &Sample<u32>, axes: &[usize]) {
 #[test]
 fn any_axes_of_any_view() {
     let (device, mut rng) = (device(), Rng::with_seed(2));
-    for _ in 0..30 {
+    for _ in 0..rounds(&device, 15) {
         let shape = random_shape(&mut rng, 0);
         let axes = Vec::from_iter((0..shape.len()).filter(|_| rng.bool()));
         check(&Sample::new(&device, &mut rng, &shape, |rng| rng.u32(..50)), &axes);
@@ -44,11 +44,58 @@ fn any_axes_of_any_view() {
 }
 
 #[test]
-fn long_rows_and_columns_take_several_passes() {
+fn every_plan_is_right() {
     let (device, mut rng) = (device(), Rng::with_seed(3));
-    for (shape, axis) in [([1, 300_003], 1), ([3, 20_000], 1), ([5001, 12], 0), ([70_000, 4], 1)] {
-        check(&Sample::contiguous(&device, &mut rng, &shape, |rng| rng.u32(..1000)), &[axis]);
+    events::assert_reaches(&LINE_PLANS, || {
+        for (shape, axis) in LINES.into_iter().chain([(&[70_000, 4][..], 1), (&[3, 257, 5], 0), (&[3, 257, 5], 1), (&[3, 257, 5], 2)]) {
+            check(&Sample::contiguous(&device, &mut rng, shape, |rng| rng.u32(..1000)), &[axis]);
+        }
+    });
+}
+
+#[test]
+fn the_states_of_many_parts_take_another_pass() {
+    let (device, mut rng) = (device(), Rng::with_seed(13));
+    events::assert_reaches(&["lines len=3 inner=128"], || check(&Sample::contiguous(&device, &mut rng, &[2100, 128], |rng| rng.u32(..1000)), &[0]));
+}
+
+#[test]
+fn large_permuted_views_are_transposed_where_that_pays() {
+    let (device, mut rng) = (device(), Rng::with_seed(14));
+    let base = Sample::contiguous(&device, &mut rng, &[130, 3, 131], |rng| rng.u32(..1000));
+    let elements = (0..base.values.len()).map(|at| base.values[at % 130 * 393 + at / 130 % 3 * 131 + at / 390]).collect();
+    let x = Sample { tensor: base.tensor.into_permuted([2, 1, 0]).unwrap(), values: elements };
+    for axes in [&[1][..], &[0, 2]] {
+        events::assert_reaches(&["patches"], || check(&x, axes));
     }
+    assert_eq!(values(prims::reduce(&x.tensor, op::Sum, ..)), [x.values.iter().map(|&value| u64::from(value)).sum::<u64>()]);
+}
+
+#[test]
+fn several_operators_write_to_several_views() {
+    let device = device();
+    let x = device.upload(&[3i8, -1, 4, 1, -5, 9], [2, 3]).unwrap();
+    let (mut sums, mut places) = (device.zeros([2]).unwrap(), device.zeros([2]).unwrap());
+    prims::reduce_into(&x, (op::Sum, op::ArgMin), 1, (&mut sums.flip_mut(0).unwrap(), &mut places)).unwrap();
+    assert_eq!((sums.to_vec().unwrap(), places.to_vec().unwrap()), (vec![5, 6], vec![1, 1]));
+    assert_error(prims::reduce_into(&x, op::Sum, 0, &mut sums), &["[3]", "[2]"]);
+}
+
+#[test]
+fn windows_pool_along_several_axes() {
+    let (device, mut rng) = (device(), Rng::with_seed(15));
+    let x = Sample::new(&device, &mut rng, &[2, 21, 40], |rng| rng.i32(-99..99));
+    for (size, step) in [(2, 2), (3, 1), (9, 4)] {
+        let windows = [1, -1].map(|axis| prims::Window { axis, size, step });
+        let shape = [2, (21 - size) / step + 1, (40 - size) / step + 1];
+        let expected = views::coordinates(&shape).into_iter().map(|at| {
+            let window = (0..size * size).map(|i| x.values[(at[0] * 21 + at[1] * step + i / size) * 40 + at[2] * step + i % size]);
+            (window.clone().max().unwrap(), window.map(i64::from).sum::<i64>())
+        });
+        let found = prims::reduce_windows(&x.tensor, (op::Max, op::Sum), windows).unwrap();
+        assert_eq!((found.shape(), found.to_vec().unwrap()), (&shape[..], expected.collect()));
+    }
+    assert_error(prims::reduce_windows(&x.tensor, op::Max, [prims::Window { axis: 0, size: 3, step: 1 }]), &["window of 3"]);
 }
 
 #[test]

@@ -2,35 +2,7 @@
 
 use crate::common::*;
 use std::ffi::OsStr;
-use tracing::span::{Attributes, Id, Record};
-use tracing::{Event, Metadata};
 use warpwright::prelude::*;
-
-/// Prints each event on a line.
-struct Printer;
-
-impl tracing::Subscriber for Printer {
-    fn event(&self, event: &Event) {
-        let mut line = event.metadata().target().to_owned();
-        event.record(&mut |field: &tracing::field::Field, value: &dyn std::fmt::Debug| {
-            line += &format!(" {field}={value:?}")
-        });
-        println!("{line}");
-    }
-
-    fn enabled(&self, _: &Metadata) -> bool {
-        true
-    }
-
-    fn new_span(&self, _: &Attributes) -> Id {
-        Id::from_u64(1)
-    }
-
-    fn record(&self, _: &Id, _: &Record) {}
-    fn record_follows_from(&self, _: &Id, _: &Id) {}
-    fn enter(&self, _: &Id) {}
-    fn exit(&self, _: &Id) {}
-}
 
 /// Two builds of one program, which differ in a helper only: names, file and lines are the same.
 macro_rules! builds {
@@ -58,7 +30,7 @@ fn the_disk_cache_serves_a_second_process_but_never_stale_or_damaged_code() {
     const NAME: &str = "the_disk_cache_serves_a_second_process_but_never_stale_or_damaged_code";
     let device = device();
     if let Some(build) = std::env::var_os("BUILD") {
-        tracing::subscriber::set_global_default(Printer).unwrap();
+        tracing::subscriber::set_global_default(events::Lines(|line| println!("{line}"))).unwrap();
         let (mut x, grid) = (upload(&device, &[10]), Grid::new(1, 1));
         if build == "before" {
             before::edited::launch(&device, grid, &mut x)
@@ -102,7 +74,7 @@ fn the_disk_cache_serves_a_second_process_but_never_stale_or_damaged_code() {
 #[test]
 fn plans_are_traced_and_sources_are_dumped() {
     if std::env::var_os("RUNNING_ALONE").is_some() {
-        tracing::subscriber::set_global_default(Printer).unwrap();
+        tracing::subscriber::set_global_default(events::Lines(|line| println!("{line}"))).unwrap();
         return drop(prims::scan(&upload(&device(), &[1, 2, 3]), op::Sum, 0).unwrap());
     }
     let folder = tempfile::tempdir().unwrap();

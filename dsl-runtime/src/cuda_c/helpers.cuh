@@ -161,6 +161,31 @@ template <class T, class... Values> __device__ inline void store(T* to, Values..
     *reinterpret_cast<decltype(vector.word)*>(to) = vector.word;
 }
 
+//// load_unaligned
+// Loads the one or two aligned vectors that hold the values, and shifts. Each holds a wanted byte, so it is mapped.
+template <int N, class T> __device__ inline ww::Vector<T, N> load_unaligned(const T* from) {
+    constexpr int words = sizeof(T) * N / 4;
+    if constexpr (N == 2) return {{from[0], from[1]}};
+    else {
+        const u32 skew = u64(from) % (4 * words);
+        const T* first = (const T*)((const char*)from - skew);
+        union { ww::Vector<T, N> halves[2]; u32 at[2 * words]; } both{{ww::load<N>(first), ww::load<N>(first + (skew ? N : 0))}};
+#pragma unroll
+        for (int step = words / 2; step > 0; step /= 2)
+#pragma unroll
+            for (int i = 0; i < words + step; ++i) both.at[i] = skew & 4 * step ? both.at[i + step] : both.at[i];
+#pragma unroll
+        for (int i = 0; sizeof(T) < 4 && i < words; ++i) both.at[i] = __funnelshift_r(both.at[i], both.at[i + 1], 8 * skew);
+        return both.halves[0];
+    }
+}
+
+//// store_unaligned
+template <class T, class... Values> __device__ inline void store_unaligned(T* to, Values... values) {
+    if (u64(to) % (sizeof(T) * sizeof...(Values)) == 0) ww::store(to, values...);
+    else ((*to++ = values), ...);
+}
+
 //// launch_shared_bytes
 __device__ inline u32 launch_shared_bytes() {
     u32 bytes;

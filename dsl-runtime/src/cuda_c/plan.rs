@@ -91,10 +91,10 @@ impl Plan {
 /// Whether `other` may change what the pure statement `stmt` gives.
 fn changes(kernel: &Kernel, other: &Stmt, stmt: &Stmt) -> bool {
     let reads_memory =
-        matches!(stmt.action, Action::Load(memory) if kernel.memories[memory.0].space.is_writable());
+        matches!(stmt.action, Action::Load(memory, _) if kernel.memories[memory.0].space.is_writable());
     let orders_memory = matches!(
         other.action,
-        Action::Store(_)
+        Action::Store(_, _)
             | Action::Atomic(..)
             | Action::Fence(..)
             | Action::Barrier

@@ -4,8 +4,8 @@ use super::Printer;
 use super::expr::{self, Level, Text, c_type, stored_type};
 use super::names::string_literal;
 use crate::ir::{
-    Action, AtomicOp, Label, MemoryId, Op, Operand, Ptx, Register, Role, ScalarType, Scope, Space, Stmt,
-    Unroll, VarId, WarpOp,
+    Action, Alignment, AtomicOp, Label, MemoryId, Op, Operand, Ptx, Register, Role, ScalarType, Scope, Space,
+    Stmt, Unroll, VarId, WarpOp,
 };
 use std::sync::atomic::Ordering;
 
@@ -21,6 +21,11 @@ fn scope_name(scope: Scope) -> &'static str {
         Scope::Device => "gpu",
         Scope::System => "sys",
     }
+}
+
+/// What a vector helper's name ends in.
+fn suffix(alignment: Alignment) -> &'static str {
+    if alignment == Alignment::Whole { "" } else { "_unaligned" }
 }
 
 /// An operand of `asm`, with its constraint.
@@ -131,7 +136,7 @@ impl Printer<'_> {
             (Action::Compute(op), Some(ty)) => expr::operation(*op, kernel.type_of(stmt.args[0]), ty, &args),
             (Action::Read(register), _) => self.register(*register),
             (Action::Address(memory), _) => Text::atom(self.memories[memory.0].clone()).cast(ScalarType::U64),
-            (Action::Load(memory), Some(ty)) if stmt.results.len() == 1 => {
+            (Action::Load(memory, _), Some(ty)) if stmt.results.len() == 1 => {
                 let element = Text::atom(format!(
                     "{}[{}]",
                     self.pointer(*memory, ty).within(Level::Atom),
@@ -139,7 +144,9 @@ impl Printer<'_> {
                 ));
                 if ty == ScalarType::Bool { expr::cast(ScalarType::U8, ty, &element) } else { element }
             }
-            (Action::Load(memory), Some(ty)) => return self.load_vector(stmt, *memory, ty, &args[0]),
+            (Action::Load(memory, alignment), Some(ty)) => {
+                return self.load_vector(stmt, *memory, *alignment, ty, &args[0]);
+            }
             (Action::Warp(op), Some(_)) => {
                 let function = match op {
                     WarpOp::Shuffle => "shfl",
@@ -173,13 +180,18 @@ impl Printer<'_> {
     /// A statement of one line, without results.
     fn effect(&mut self, stmt: &Stmt, args: &[Text]) -> String {
         match stmt.action {
-            Action::Store(memory) => {
+            Action::Store(memory, alignment) => {
                 let pointer = self.pointer(memory, self.kernel.type_of(stmt.args[1]));
                 match args {
                     [offset, value] => {
                         format!("{}[{}] = {};", pointer.within(Level::Atom), offset.text, value.text)
                     }
-                    _ => format!("ww::store({}, {});", expr::sum(&pointer, &args[0]).text, list(&args[1..])),
+                    _ => format!(
+                        "ww::store{}({}, {});",
+                        suffix(alignment),
+                        expr::sum(&pointer, &args[0]).text,
+                        list(&args[1..])
+                    ),
                 }
             }
             Action::Prefetch => {
@@ -234,14 +246,26 @@ impl Printer<'_> {
         }
     }
 
-    fn load_vector(&mut self, stmt: &Stmt, memory: MemoryId, ty: ScalarType, offset: &Text) {
+    fn load_vector(
+        &mut self,
+        stmt: &Stmt,
+        memory: MemoryId,
+        alignment: Alignment,
+        ty: ScalarType,
+        offset: &Text,
+    ) {
         let (name, address) = (
             self.names.fresh(&format!("{}_vector", self.memories[memory.0])),
             expr::sum(&self.pointer(memory, ty), offset),
         );
         self.line(
             Some(stmt.at),
-            format!("const auto {name} = ww::load<{}>({});", stmt.results.len(), address.text),
+            format!(
+                "const auto {name} = ww::load{}<{}>({});",
+                suffix(alignment),
+                stmt.results.len(),
+                address.text
+            ),
         );
         for (index, &var) in stmt.results.iter().enumerate() {
             let element = Text::atom(format!("{name}.at[{index}]"));

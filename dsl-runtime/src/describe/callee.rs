@@ -1,7 +1,7 @@
 //! One instance of a function, with its generics filled in.
 
 use super::{Binder, Layout, Variant, tree::Function};
-use crate::ir::{AtomicOp, Op, ScalarType, Scope, WarpOp};
+use crate::ir::{Alignment, AtomicOp, Op, ScalarType, Scope, WarpOp};
 
 pub struct Callee {
     pub(crate) body: Body,
@@ -52,8 +52,8 @@ pub enum Intrinsic {
     Iter(IterKind),
     Consume,
     /// Takes a slice and an index, then the length unless that is given here.
-    LoadVector(Option<usize>),
-    StoreVector,
+    LoadVector(Option<usize>, Alignment),
+    StoreVector(Alignment),
     Prefetch,
     ToWords(&'static Layout),
     FromWords(&'static Layout),

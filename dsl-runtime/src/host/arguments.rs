@@ -4,7 +4,7 @@ use super::pool::Block;
 use super::{Storage, StorageMut, TensorBase};
 use crate::describe::{Binder, BufferArgument, DeviceValue, Stored};
 use crate::error::Error;
-use crate::lang::{Atomic, AtomicValue, LinearView, StrideMap, Tensor};
+use crate::lang::{Atomic, AtomicValue, LinearView, Span, StrideMap, Tensor};
 use std::sync::Arc;
 
 /// A launch argument for a kernel parameter of type `&K`.
@@ -70,13 +70,14 @@ macro_rules! tensor_arguments {
 
 tensor_arguments! {
     [T], [Atomic<T>] => bind_slice;
+    Span<T>, Span<Atomic<T>> => bind_span;
     Tensor<T>, Tensor<Atomic<T>> => bind_tensor;
     LinearView<T>, LinearView<Atomic<T>> => bind_linear_view;
 }
 
 impl<S: Storage> TensorBase<S> {
     /// Binds the memory that the view spans, and returns where its first element lies in that.
-    fn bind_span(&self, binder: &mut Binder, writable: bool) -> usize {
+    fn bind_memory(&self, binder: &mut Binder, writable: bool) -> usize {
         if writable && self.layout.may_overlap() {
             let (shape, strides) = (self.shape(), self.strides());
             binder.refuse(Error::Launch(format!(
@@ -101,30 +102,27 @@ impl<S: Storage> TensorBase<S> {
                 "a view of shape {shape:?} and strides {strides:?} is not contiguous, so it is no slice; take it as a `LinearView`"
             )));
         }
-        self.bind_span(binder, writable);
+        self.bind_memory(binder, writable);
     }
 
-    /// The fields that `Tensor` and `LinearView` start with.
-    fn bind_view(&self, binder: &mut Binder, writable: bool) {
-        let origin = self.bind_span(binder, writable);
-        if origin == 0 {
-            binder.comptime(|binder| origin.bind(binder))
-        } else {
-            origin.bind(binder)
-        }
-        self.len().bind(binder);
+    pub(super) fn bind_span(&self, binder: &mut Binder, writable: bool) {
+        binder.record::<Span<S::Element>>();
+        let origin = self.bind_memory(binder, writable);
+        if origin == 0 { binder.comptime(|binder| origin.bind(binder)) } else { origin.bind(binder) }
     }
 
     fn bind_tensor(&self, binder: &mut Binder, writable: bool) {
         binder.record::<Tensor<S::Element>>();
-        self.bind_view(binder, writable);
+        self.bind_span(binder, writable);
+        self.len().bind(binder);
         <[usize]>::bind(self.shape(), binder);
         <[isize]>::bind(self.strides(), binder);
     }
 
     fn bind_linear_view(&self, binder: &mut Binder, writable: bool) {
         binder.record::<LinearView<S::Element>>();
-        self.bind_view(binder, writable);
+        self.bind_span(binder, writable);
+        self.len().bind(binder);
         StrideMap::new(self.shape(), self.strides()).bind(binder);
     }
 }

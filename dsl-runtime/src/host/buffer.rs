@@ -10,6 +10,7 @@ use std::mem::ManuallyDrop;
 use std::sync::Arc;
 
 /// An allocation of `T`s on a device. It may be dropped while work that uses it is still queued.
+#[repr(C)]
 pub struct Buffer<T> {
     pub(super) device: Device,
     pub(super) block: ManuallyDrop<Arc<Block>>,
@@ -30,6 +31,16 @@ impl<T> Buffer<T> {
 
     pub(super) fn of(device: &Device, block: Arc<Block>, len: usize) -> Self {
         Self { device: device.clone(), block: ManuallyDrop::new(block), len, element: PhantomData }
+    }
+
+    pub(super) fn bitcast<U>(&self) -> &Buffer<U> {
+        // SAFETY: the layout is fixed, and no field's size depends on the element type.
+        unsafe { &*std::ptr::from_ref(self).cast() }
+    }
+
+    pub(super) fn bitcast_mut<U>(&mut self) -> &mut Buffer<U> {
+        // SAFETY: as above.
+        unsafe { &mut *std::ptr::from_mut(self).cast() }
     }
 
     pub(super) fn clear_fault(&self) {

@@ -153,8 +153,8 @@ impl Compiled {
         let has_ptx = kernel.any(|stmt| matches!(stmt.action, Action::Ptx(..)));
         walk(&kernel.body, &mut |stmt| {
             let (memory, reads, writes) = match stmt.action {
-                Action::Load(memory) => (memory, true, false),
-                Action::Store(memory) => (memory, false, true),
+                Action::Load(memory, _) => (memory, true, false),
+                Action::Store(memory, _) => (memory, false, true),
                 Action::Atomic(memory, ..) => (memory, true, true),
                 Action::Address(memory) => (memory, has_ptx, has_ptx),
                 _ => return,

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod buffer;
+mod cell;
 mod context;
 mod cudarc_interop;
 mod device;
@@ -23,6 +24,7 @@ mod transfer;
 
 pub use arguments::{Input, Output, bind_input, bind_output};
 pub use buffer::{Buffer, Storage, StorageMut};
+pub use cell::TensorCell;
 pub use cudarc_interop::{Borrowed, BorrowedMut, Lent};
 pub use device::Device;
 pub use diagnosis::Diagnosis;

@@ -77,9 +77,11 @@ impl Device {
     /// The size of the block for `bytes`. Those that may be kept come in eight sizes for each power of two.
     pub(super) fn block_size(&self, bytes: usize) -> usize {
         // The simulator finds overruns and unwritten memory only in fresh blocks of the exact size.
-        match bytes > LARGEST_KEPT || self.is_simulator() {
-            true => bytes.max(1),
-            false => bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(512)),
+        match bytes {
+            _ if self.is_simulator() => bytes.max(1),
+            // An unaligned load reads whole vectors.
+            _ if bytes > LARGEST_KEPT => bytes.checked_next_multiple_of(16).unwrap_or(bytes),
+            _ => bytes.max(1).next_multiple_of((bytes.next_power_of_two() / 16).max(512)),
         }
     }
 

@@ -214,6 +214,38 @@ impl Strides {
         Ok(self.strided(axis, self.shape[axis].saturating_sub(1), self.shape[axis], -1))
     }
 
+    pub(super) fn unsqueezed(&self, axis: isize) -> Result<Self> {
+        let mut view = self.clone();
+        view.shape.push(1);
+        view.strides.push(1);
+        let missing = |_| Error::Shape(format!("cannot add an axis {axis} to the shape {:?}", self.shape));
+        let axis = view.axis(axis).map_err(missing)?;
+        view.shape[axis..].rotate_right(1);
+        view.strides[axis..].rotate_right(1);
+        Ok(view)
+    }
+
+    pub(super) fn indexed(&self, axis: isize, position: usize) -> Result<Self> {
+        let (mut view, axis) = (self.sliced(axis, position..=position)?, self.axis(axis)?);
+        view.shape.remove(axis);
+        view.strides.remove(axis);
+        Ok(view)
+    }
+
+    pub(super) fn windowed(&self, axis: isize, size: usize, step: usize) -> Result<Self> {
+        let position = self.axis(axis)?;
+        if size == 0 || size > self.shape[position] {
+            return Err(Error::Shape(format!(
+                "a window of {size} does not fit axis {position} of the shape {:?}",
+                self.shape
+            )));
+        }
+        let mut view = self.sliced(axis, ..=self.shape[position] - size)?.stepped(axis, step)?;
+        view.shape.push(size);
+        view.strides.push(self.strides[position]);
+        Ok(Self { len: count(&view.shape)?, ..view })
+    }
+
     /// `len` positions of `axis`, from `first` on, `step` apart.
     fn strided(&self, axis: usize, first: usize, len: usize, step: isize) -> Self {
         let mut view = self.clone();

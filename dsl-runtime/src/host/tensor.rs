@@ -1,7 +1,8 @@
 //! Tensors and their views, which share one set of methods.
 
 use super::{Buffer, Device, Storage, StorageMut, Strides};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::lang::Element;
 use std::ops::RangeBounds;
 
 /// An n-dimensional array on a device. `S` says whether it owns or borrows its memory.
@@ -83,6 +84,30 @@ impl<S: Storage> TensorBase<S> {
         TensorBase { storage: self.storage.buffer(), layout: self.layout.clone() }
     }
 
+    /// A view of the same bits as elements of `U`, which must have the same size and need no more alignment.
+    pub fn bitcast<U: Element>(&self) -> Result<TensorView<'_, U>> {
+        check_bitcast::<S::Element, U>()?;
+        Ok(TensorBase { storage: self.storage.buffer().bitcast(), layout: self.layout.clone() })
+    }
+
+    /// Views of neighbouring ranges along `axis`, whose `lengths` add up to the axis's.
+    pub fn split(&self, axis: isize, lengths: impl AsRef<[usize]>) -> Result<Vec<TensorBase<S::Shared<'_>>>> {
+        let (lengths, mut end) = (lengths.as_ref(), 0);
+        if lengths.iter().try_fold(self.shape()[self.layout.axis(axis)?], |left, &len| left.checked_sub(len))
+            != Some(0)
+        {
+            return Err(Error::Shape(format!(
+                "{lengths:?} do not add up to axis {axis} of the shape {:?}",
+                self.shape()
+            )));
+        }
+        let next = |len| {
+            end += len;
+            self.slice(axis, end - len..end)
+        };
+        lengths.iter().map(next).collect()
+    }
+
     /// The same memory with any layout, such as that of another library's tensor. `offset` and `strides` count
     /// elements from the start of the whole buffer, in which the layout must lie.
     pub fn into_strided(
@@ -101,6 +126,22 @@ impl<S: StorageMut> TensorBase<S> {
     pub fn view_mut(&mut self) -> TensorViewMut<'_, S::Element> {
         TensorBase { storage: self.storage.buffer_mut(), layout: self.layout.clone() }
     }
+
+    /// As [`bitcast`](Self::bitcast), for writing.
+    pub fn bitcast_mut<U: Element>(&mut self) -> Result<TensorViewMut<'_, U>> {
+        check_bitcast::<S::Element, U>()?;
+        Ok(TensorBase { storage: self.storage.buffer_mut().bitcast_mut(), layout: self.layout.clone() })
+    }
+}
+
+fn check_bitcast<T, U>() -> Result<()> {
+    if size_of::<U>() != size_of::<T>() || align_of::<U>() > align_of::<T>() {
+        let (from, to) = (std::any::type_name::<T>(), std::any::type_name::<U>());
+        return Err(Error::Shape(format!(
+            "cannot view `{from}` as `{to}`: their sizes or alignments differ"
+        )));
+    }
+    Ok(())
 }
 
 /// Each kind of view in three forms: borrowing, borrowing mutably, and owning.
@@ -140,6 +181,13 @@ views! {
     step_by, step_by_mut, into_stepped(axis: isize, step: usize) => stepped(axis, step);
     /// A view with `axis` reversed.
     flip, flip_mut, into_flipped(axis: isize) => flipped(axis);
+    /// A view with a new axis of length 1, which is `axis` of the result.
+    unsqueeze, unsqueeze_mut, into_unsqueezed(axis: isize) => unsqueezed(axis);
+    /// A view of one `position` along `axis`, without that axis.
+    index_axis, index_axis_mut, into_indexed(axis: isize, position: usize) => indexed(axis, position);
+    /// A view of the windows of `size` along `axis` that start `step` apart. `axis` counts them, and a new last axis
+    /// runs within each.
+    windows, windows_mut, into_windows(axis: isize, size: usize, step: usize) => windowed(axis, size, step);
 }
 
 impl<T> Clone for TensorView<'_, T> {

@@ -165,10 +165,10 @@ pub(crate) enum Action {
     Read(Register),
     /// A memory's address, as `u64`.
     Address(MemoryId),
-    /// Takes an offset. Several results make one aligned vector access.
-    Load(MemoryId),
+    /// Takes an offset. Several results make one vector access.
+    Load(MemoryId, Alignment),
     /// Takes an offset and the values.
-    Store(MemoryId),
+    Store(MemoryId, Alignment),
     /// Takes an address in global memory.
     Prefetch,
     /// Takes an offset and the operation's operands.
@@ -187,6 +187,15 @@ pub(crate) enum Action {
     Loop(Label, Unroll, Vec<Stmt>),
     Break(Label),
     Exit,
+}
+
+/// What the address of a vector access is a multiple of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Alignment {
+    /// The size of the whole access.
+    Whole,
+    /// The size of one scalar.
+    Scalar,
 }
 
 /// A special register, read as `u32`.
@@ -264,16 +273,17 @@ impl Action {
 
     pub fn memory(&self) -> Option<MemoryId> {
         match *self {
-            Self::Address(memory) | Self::Load(memory) | Self::Store(memory) | Self::Atomic(memory, ..) => {
-                Some(memory)
-            }
+            Self::Address(memory)
+            | Self::Load(memory, _)
+            | Self::Store(memory, _)
+            | Self::Atomic(memory, ..) => Some(memory),
             _ => None,
         }
     }
 
     /// Whether the statement does nothing but give its results.
     pub fn is_pure(&self) -> bool {
-        matches!(self, Self::Compute(_) | Self::Read(_) | Self::Address(_) | Self::Load(_))
+        matches!(self, Self::Compute(_) | Self::Read(_) | Self::Address(_) | Self::Load(_, _))
     }
 }
 

@@ -116,6 +116,8 @@ math_functions! {
     Acosh = "acosh", |x| libm::acosh(x as _) as _;
     Atanh = "atanh", |x| libm::atanh(x as _) as _;
     Erf = "erf", |x| libm::erf(x as _) as _;
+    Erfc = "erfc", |x| libm::erfc(x as _) as _;
+    Exp10 = "exp10", |x| libm::exp10(x as _) as _;
 }
 
 /// The bits of `op` applied to `args`. `from` is the type of the first operand, `to` that of the result.

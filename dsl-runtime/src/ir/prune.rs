@@ -11,7 +11,7 @@ struct Live {
 impl Live {
     fn needs(&self, stmt: &Stmt) -> bool {
         match &stmt.action {
-            Action::Store(memory) => self.memories[memory.0],
+            Action::Store(memory, _) => self.memories[memory.0],
             Action::If(..) | Action::Block(..) => {
                 stmt.action.bodies().flatten().any(|inner| self.needs(inner))
             }

@@ -178,6 +178,10 @@ float_trait! {
     atanh() = Op::Math(Math::Atanh);
     /// The error function.
     erf() = Op::Math(Math::Erf);
+    /// One minus the error function, without the cancellation.
+    erfc() = Op::Math(Math::Erfc);
+    /// Ten to the power of this.
+    exp10() = Op::Math(Math::Exp10);
 }
 
 #[device(track_caller)]

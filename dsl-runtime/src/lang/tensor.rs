@@ -1,6 +1,6 @@
 //! Tensors as a kernel sees them. The host builds both kinds when it binds a launch's arguments.
 
-use super::{Element, Int, Sequence, StrideMap, Vectors};
+use super::{Element, Int, Sequence, Span, StrideMap, Vectors};
 use crate::describe::Intrinsic;
 use crate::device;
 use std::ops::{Index, IndexMut};
@@ -18,10 +18,7 @@ pub fn check_index<I: Int>(in_bounds: bool, index: I, length: usize) {
 /// The element at coordinates `(i, j)` is `x[i * x.stride(0) + j * x.stride(1)]`, on any view.
 #[device]
 pub struct Tensor<T: 'static> {
-    /// From the view's lowest address to its highest.
-    data: &'static mut [T],
-    /// Where the first element lies in `data`: zero, unless a stride is negative.
-    origin: usize,
+    data: Span<T>,
     len: usize,
     shape: Sequence<usize>,
     strides: Sequence<isize>,
@@ -60,33 +57,37 @@ impl<T> Index<usize> for Tensor<T> {
     type Output = T;
 
     fn index(&self, offset: usize) -> &T {
-        &self.data[self.origin.wrapping_add(offset)]
+        &self.data[offset]
     }
 }
 
 #[device(track_caller)]
 impl<T> IndexMut<usize> for Tensor<T> {
     fn index_mut(&mut self, offset: usize) -> &mut T {
-        &mut self.data[self.origin.wrapping_add(offset)]
+        &mut self.data[offset]
     }
 }
 
 #[device(track_caller)]
 impl<T: Element> Vectors<T> for Tensor<T> {
-    fn load_vector<const N: usize>(&self, offset: usize) -> [T; N] {
-        self.data.load_vector(self.origin.wrapping_add(offset))
+    fn load_unaligned(&self, offset: usize, len: usize) -> Sequence<T> {
+        self.data.load_unaligned(offset, len)
+    }
+
+    fn store_unaligned(&mut self, offset: usize, values: &[T]) {
+        self.data.store_unaligned(offset, values);
     }
 
     fn load_sequence(&self, offset: usize, len: usize) -> Sequence<T> {
-        self.data.load_sequence(self.origin.wrapping_add(offset), len)
+        self.data.load_sequence(offset, len)
     }
 
     fn store_vector(&mut self, offset: usize, values: &[T]) {
-        self.data.store_vector(self.origin.wrapping_add(offset), values);
+        self.data.store_vector(offset, values);
     }
 
     fn prefetch(&self, offset: usize) {
-        self.data.prefetch(self.origin.wrapping_add(offset));
+        self.data.prefetch(offset);
     }
 }
 
@@ -96,8 +97,7 @@ impl<T: Element> Vectors<T> for Tensor<T> {
 /// one [`FastDivmod`](super::FastDivmod) for each axis but the outermost.
 #[device]
 pub struct LinearView<T: 'static> {
-    data: &'static mut [T],
-    origin: usize,
+    data: Span<T>,
     len: usize,
     map: StrideMap,
 }
@@ -121,12 +121,12 @@ impl<T> LinearView<T> {
 
     /// The memory that the view spans, from its lowest address to its highest.
     pub fn buffer(&self) -> &[T] {
-        self.data
+        self.data.data
     }
 
     /// Where the element at `position` lies in [`buffer`](Self::buffer).
     pub fn offset(&self, position: usize) -> usize {
-        self.origin.wrapping_add(self.map.offset(position))
+        self.data.origin.wrapping_add(self.map.offset(position))
     }
 
     fn checked_offset(&self, position: usize) -> usize {
@@ -141,7 +141,7 @@ impl<T> Index<usize> for LinearView<T> {
 
     fn index(&self, position: usize) -> &T {
         // SAFETY: `data` spans the offsets of all positions below `len`.
-        unsafe { self.data.get_unchecked(self.checked_offset(position)) }
+        unsafe { self.data.data.get_unchecked(self.checked_offset(position)) }
     }
 }
 
@@ -150,21 +150,24 @@ impl<T> IndexMut<usize> for LinearView<T> {
     fn index_mut(&mut self, position: usize) -> &mut T {
         let offset = self.checked_offset(position);
         // SAFETY: as in `index`.
-        unsafe { self.data.get_unchecked_mut(offset) }
+        unsafe { self.data.data.get_unchecked_mut(offset) }
     }
 }
 
 /// One access where the view is contiguous; element by element, with no need for alignment, where it is not.
 #[device(track_caller)]
 impl<T: Element> Vectors<T> for LinearView<T> {
-    fn load_vector<const N: usize>(&self, position: usize) -> [T; N] {
-        let values = self.load_sequence(position, N);
-        std::array::from_fn(|i| values[i])
-    }
-
     fn load_sequence(&self, position: usize, len: usize) -> Sequence<T> {
         if self.map.is_contiguous() {
             self.data.load_sequence(position, len)
+        } else {
+            self.load_unaligned(position, len)
+        }
+    }
+
+    fn load_unaligned(&self, position: usize, len: usize) -> Sequence<T> {
+        if self.map.is_contiguous() {
+            self.data.load_unaligned(position, len)
         } else {
             Sequence::from_fn(len, |i| self[position + i])
         }
@@ -172,7 +175,15 @@ impl<T: Element> Vectors<T> for LinearView<T> {
 
     fn store_vector(&mut self, position: usize, values: &[T]) {
         if self.map.is_contiguous() {
-            return self.data.store_vector(position, values);
+            self.data.store_vector(position, values)
+        } else {
+            self.store_unaligned(position, values)
+        }
+    }
+
+    fn store_unaligned(&mut self, position: usize, values: &[T]) {
+        if self.map.is_contiguous() {
+            return self.data.store_unaligned(position, values);
         }
         #[unroll]
         for (i, value) in values.iter().enumerate() {
@@ -181,6 +192,6 @@ impl<T: Element> Vectors<T> for LinearView<T> {
     }
 
     fn prefetch(&self, position: usize) {
-        self.data.prefetch(self.offset(position));
+        self.data.prefetch(self.map.offset(position));
     }
 }

@@ -1,6 +1,7 @@
 use super::{Element, Sequence};
 use crate::describe::Intrinsic;
 use crate::device;
+use crate::ir::Alignment;
 
 /// Loads and stores of several neighbouring elements at once, up to 16 bytes in one instruction.
 ///
@@ -9,13 +10,22 @@ use crate::device;
 #[device]
 pub trait Vectors<T: Element> {
     /// The `N` elements from `index` on.
-    fn load_vector<const N: usize>(&self, index: usize) -> [T; N];
+    fn load_vector<const N: usize>(&self, index: usize) -> [T; N] {
+        let values = self.load_sequence(index, N);
+        std::array::from_fn(|i| values[i])
+    }
 
     /// The `len` elements from `index` on. `len` must be known when the kernel is compiled.
     fn load_sequence(&self, index: usize, len: usize) -> Sequence<T>;
 
+    /// As `load_sequence`, from any index. It costs a second load, which the cache serves, and a shift.
+    fn load_unaligned(&self, index: usize, len: usize) -> Sequence<T>;
+
     /// Writes `values`, an array or a `Sequence`, from `index` on.
     fn store_vector(&mut self, index: usize, values: &[T]);
+
+    /// As `store_vector`, at any index. Where that is not aligned, it writes element by element.
+    fn store_unaligned(&mut self, index: usize, values: &[T]);
 
     /// Starts to bring the memory at `index` into the L2 cache. Out of bounds, it does nothing.
     fn prefetch(&self, index: usize);
@@ -23,19 +33,29 @@ pub trait Vectors<T: Element> {
 
 #[device]
 impl<T: Element> Vectors<T> for [T] {
-    #[intrinsic(Intrinsic::LoadVector(Some(N)))]
+    #[intrinsic(Intrinsic::LoadVector(Some(N), Alignment::Whole))]
     fn load_vector<const N: usize>(&self, index: usize) -> [T; N] {
         std::array::from_fn(|i| self[index + i])
     }
 
-    #[intrinsic(Intrinsic::LoadVector(None))]
+    #[intrinsic(Intrinsic::LoadVector(None, Alignment::Whole))]
     fn load_sequence(&self, index: usize, len: usize) -> Sequence<T> {
         self[index..][..len].into()
     }
 
-    #[intrinsic(Intrinsic::StoreVector)]
+    #[intrinsic(Intrinsic::StoreVector(Alignment::Whole))]
     fn store_vector(&mut self, index: usize, values: &[T]) {
         self[index..][..values.len()].copy_from_slice(values);
+    }
+
+    #[intrinsic(Intrinsic::LoadVector(None, Alignment::Scalar))]
+    fn load_unaligned(&self, index: usize, len: usize) -> Sequence<T> {
+        self.load_sequence(index, len)
+    }
+
+    #[intrinsic(Intrinsic::StoreVector(Alignment::Scalar))]
+    fn store_unaligned(&mut self, index: usize, values: &[T]) {
+        self.store_vector(index, values);
     }
 
     #[intrinsic(Intrinsic::Prefetch)]

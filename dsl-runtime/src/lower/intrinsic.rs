@@ -71,13 +71,13 @@ impl Lowerer {
                 }
                 items
             }
-            Intrinsic::LoadVector(len) => {
+            Intrinsic::LoadVector(len, alignment) => {
                 let len = self.written_out_len(len, &last)?;
-                self.load_vector(&target, args[1].operand(), len)?
+                self.load_vector(&target, args[1].operand(), len, alignment)?
             }
-            Intrinsic::StoreVector => {
+            Intrinsic::StoreVector(alignment) => {
                 let values = self.strip(Place::Value(last))?;
-                self.store_vector(&target, args[1].operand(), &values)?
+                self.store_vector(&target, args[1].operand(), &values, alignment)?
             }
             Intrinsic::Prefetch => self.prefetch(&target, last.operand())?,
             Intrinsic::ToWords(layout) => {

@@ -3,7 +3,9 @@
 use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Layout;
-use crate::ir::{Action, CheckKind, Memory, MemoryId, Op, Operand, Operands, Role, ScalarType, Space, VarId};
+use crate::ir::{
+    Action, Alignment, CheckKind, Memory, MemoryId, Op, Operand, Operands, Role, ScalarType, Space, VarId,
+};
 
 /// The widest load and store.
 const VECTOR_BYTES: usize = 16;
@@ -56,7 +58,7 @@ impl Lowerer {
     pub(super) fn load_memory(&mut self, memory: MemoryId, layout: &'static Layout, offset: Operand) -> Flow {
         match *layout {
             Layout::Scalar(ty) => {
-                let stored = self.define(Action::Load(memory), &[offset], ty.in_memory());
+                let stored = self.define(Action::Load(memory, Alignment::Whole), &[offset], ty.in_memory());
                 Ok(self.cast(stored, self.resolve(ty)).into())
             }
             Layout::Record { variant, fields, .. } => {
@@ -80,7 +82,7 @@ impl Lowerer {
         match (layout, value) {
             (Layout::Scalar(ty), Value::Scalar(value)) => {
                 let stored = self.cast(value, ty.in_memory());
-                self.emit(Action::Store(memory), &[offset, stored], &[]);
+                self.emit(Action::Store(memory, Alignment::Whole), &[offset, stored], &[]);
             }
             (Layout::Record { fields, .. }, Value::Record(_, values)) => {
                 for (field, value) in fields.iter().zip(values.iter()) {
@@ -175,7 +177,13 @@ impl Lowerer {
     }
 
     /// `part` as vector accesses, if it lies in memory and its scalars are of one type, in order and unpadded.
-    fn as_run(&mut self, part: &Place, index: Operand, len: usize) -> Flow<Option<(Run, &'static Layout)>> {
+    fn as_run(
+        &mut self,
+        part: &Place,
+        index: Operand,
+        len: usize,
+        alignment: Alignment,
+    ) -> Flow<Option<(Run, &'static Layout)>> {
         let Some(Place::Memory(memory, element, offset)) =
             (len > 0).then(|| self.element(part, self.size(0))).transpose()?
         else {
@@ -188,26 +196,35 @@ impl Lowerer {
             count += 1;
         });
         let bytes = VECTOR_BYTES.min(1 << (len * element.size()).trailing_zeros().min(8));
-        if !regular || count * ty.size() != element.size() || bytes <= ty.size() || ty == ScalarType::Bool {
+        if !regular || count * ty.size() != element.size() || bytes <= ty.size() {
             return Ok(None);
         }
-        let address = match self.kernel.memories[memory.0].space {
-            Space::Shared { .. } => self.compute_with(Op::Mul, offset, ty.size() as u128),
-            _ => self.address(memory, element, offset),
-        };
-        let misalignment = self.compute_with(Op::Rem, address, bytes as u128);
-        let aligned = self.compute_with(Op::Eq, misalignment, 0);
-        self.check(CheckKind::Alignment, aligned, &[index, self.size(bytes)])?;
+        if alignment == Alignment::Whole {
+            let address = match self.kernel.memories[memory.0].space {
+                Space::Shared { .. } => self.compute_with(Op::Mul, offset, ty.size() as u128),
+                _ => self.address(memory, element, offset),
+            };
+            let misalignment = self.compute_with(Op::Rem, address, bytes as u128);
+            let aligned = self.compute_with(Op::Eq, misalignment, 0);
+            self.check(CheckKind::Alignment, aligned, &[index, self.size(bytes)])?;
+        }
+        let ty = if ty == ScalarType::Bool { ScalarType::U8 } else { ty };
         Ok(Some((
             Run { memory, ty: ty.in_memory(), offset, count: count * len, width: bytes / ty.size() },
             element,
         )))
     }
 
-    pub(super) fn load_vector(&mut self, slice: &Place, index: Operand, len: usize) -> Flow {
+    pub(super) fn load_vector(
+        &mut self,
+        slice: &Place,
+        index: Operand,
+        len: usize,
+        alignment: Alignment,
+    ) -> Flow {
         let part = self.vector_place(slice, index, len)?;
         self.through(&part, &mut |this, part| {
-            let Some((run, element)) = this.as_run(part, index, len)? else {
+            let Some((run, element)) = this.as_run(part, index, len, alignment)? else {
                 return Ok(Value::Array(
                     (0..len).map(|i| this.load_element(part, this.size(i))).collect::<Flow<_>>()?,
                 ));
@@ -216,7 +233,7 @@ impl Lowerer {
                 (0..run.count).map(|_| this.new_var(run.ty, None, Role::Temporary)).collect();
             for (piece, results) in vars.chunks(run.width).enumerate() {
                 let offset = this.compute_with(Op::Add, run.offset, (piece * run.width) as u128);
-                this.emit(Action::Load(run.memory), &[offset], results);
+                this.emit(Action::Load(run.memory, alignment), &[offset], results);
             }
             let mut vars = vars.into_iter().map(Operand::Var);
             Ok(this.assemble(&Layout::Array(element, len), &mut |_, _| {
@@ -225,14 +242,20 @@ impl Lowerer {
         })
     }
 
-    pub(super) fn store_vector(&mut self, slice: &Place, index: Operand, values: &Place) -> Flow {
+    pub(super) fn store_vector(
+        &mut self,
+        slice: &Place,
+        index: Operand,
+        values: &Place,
+        alignment: Alignment,
+    ) -> Flow {
         let len = self.len(values)?;
         let len = self.comptime(len, "the length of a vector")?;
         let values =
             Value::Array((0..len).map(|i| self.load_element(values, self.size(i))).collect::<Flow<_>>()?);
         let part = self.vector_place(slice, index, len)?;
         self.through(&part, &mut |this, part| {
-            let Some((run, _)) = this.as_run(part, index, len)? else {
+            let Some((run, _)) = this.as_run(part, index, len, alignment)? else {
                 return this.copy_elements(part, &Place::Value(values.clone()), len).map(|()| Value::unit());
             };
             let mut scalars = Vec::new();
@@ -243,7 +266,7 @@ impl Lowerer {
                     1,
                 );
                 args.extend(scalars.iter().map(|scalar| this.cast(*scalar, run.ty)));
-                this.emit(Action::Store(run.memory), &args, &[]);
+                this.emit(Action::Store(run.memory, alignment), &args, &[]);
             }
             Ok(Value::unit())
         })

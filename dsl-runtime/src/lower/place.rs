@@ -350,7 +350,7 @@ impl Lowerer {
     /// If the statements from `first_stmt` on only fill the new memories with constants, makes those tables.
     fn make_tables(&mut self, first_memory: usize, first_stmt: usize) {
         let is_constant = |stmt: &crate::ir::Stmt| {
-            matches!(stmt.action, Action::Store(_)) && stmt.vars_read().next().is_none()
+            matches!(stmt.action, Action::Store(_, _)) && stmt.vars_read().next().is_none()
         };
         if !self.block[first_stmt..].iter().all(is_constant) {
             return;
@@ -361,7 +361,7 @@ impl Lowerer {
             }
         }
         for stmt in self.block.drain(first_stmt..) {
-            if let (Action::Store(memory), [Operand::Const(index), Operand::Const(value)]) =
+            if let (Action::Store(memory, _), [Operand::Const(index), Operand::Const(value)]) =
                 (stmt.action, &stmt.args[..])
                 && let Space::Table(values) = &mut self.kernel.memories[memory.0].space
             {

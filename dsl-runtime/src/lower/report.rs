@@ -4,8 +4,8 @@ use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Layout;
 use crate::ir::{
-    Action, AtomicOp, Check, CheckKind, Constant, FAULT_WORDS, Message, Op, Operand, Param, Report,
-    ScalarType, Scope, Shown, Space,
+    Action, Alignment, AtomicOp, Check, CheckKind, Constant, FAULT_WORDS, Message, Op, Operand, Param,
+    Report, ScalarType, Scope, Shown, Space,
 };
 use std::sync::atomic::Ordering;
 
@@ -69,7 +69,7 @@ impl Lowerer {
             for (index, value) in words.into_iter().enumerate() {
                 let (offset, value) =
                     (this.compute_with(Op::Add, start, index as u128 + 1), this.cast(value, ScalarType::U64));
-                this.emit(Action::Store(buffer), &[offset, value], &[]);
+                this.emit(Action::Store(buffer, Alignment::Whole), &[offset, value], &[]);
             }
             Ok(())
         })?;

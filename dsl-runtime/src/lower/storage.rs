@@ -9,7 +9,7 @@
 use super::control::FrameKind;
 use super::value::{Fields, Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::ir::{Action, Memory, MemoryId, Op, Operand, Role, ScalarType, Space, VarId};
+use crate::ir::{Action, Alignment, Memory, MemoryId, Op, Operand, Role, ScalarType, Space, VarId};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -204,7 +204,7 @@ impl Lowerer {
                 known
             }
             (None, Home::Var(var)) => self.define(Action::Compute(Op::Copy), &[Operand::Var(var)], ty),
-            (None, Home::Array(memory)) => self.define(Action::Load(memory), &[index], ty),
+            (None, Home::Array(memory)) => self.define(Action::Load(memory, Alignment::Whole), &[index], ty),
         }
     }
 
@@ -310,7 +310,7 @@ impl Lowerer {
         }
         match home {
             Home::Var(var) => self.emit(Action::Compute(Op::Copy), &[value], &[var]),
-            Home::Array(memory) => self.emit(Action::Store(memory), &[index, value], &[]),
+            Home::Array(memory) => self.emit(Action::Store(memory, Alignment::Whole), &[index, value], &[]),
         }
         Ok(())
     }

@@ -1,12 +1,34 @@
-//! The gather engine. Every index is checked.
+//! The gather engine. Every index is checked: a negative one counts from the end, and one out of range is a fault.
 
-mod kernels;
+pub(crate) mod index;
+mod picked;
+mod strips;
 
-use crate::source::{Source, Traversal, dividing, full_width};
-use crate::tuning::{BLOCK, GATHER_STAGED_BYTES, GATHER_STAGED_DENSITY};
-use kernels::{Anchors, gather_direct, gather_staged};
+use crate::op::Operator;
+use crate::source::{Padded, Source, Target, leading_strides, locate};
+use crate::{Segments, map, reduce_segments};
+use picked::Picked;
+use std::ops::Range;
 use warpwright::prelude::*;
-use warpwright::{Dims, Error, Result, StrideMap, Strides};
+use warpwright::{Dims, Error, Result, Strides};
+
+/// Evaluates `$body` with `$bits` as the unsigned integer type of the width of `$ty`, or else `$otherwise`. Moving elements
+/// as their bits compiles one kernel for all types of a width.
+macro_rules! as_bits {
+    ($ty:ty, |$bits:ident| $body:expr, $otherwise:expr) => {
+        as_bits!(@each $ty, $bits, $body, $otherwise, u8 u16 u32 u64)
+    };
+    (@each $ty:ty, $bits:ident, $body:expr, $otherwise:expr, $($unsigned:ident)*) => {
+        $(if const { size_of::<$ty>() == size_of::<$unsigned>() && align_of::<$ty>() == align_of::<$unsigned>() } {
+            type $bits = $unsigned;
+            $body
+        } else)* {
+            $otherwise
+        }
+    };
+}
+
+pub(crate) use as_bits;
 
 /// Picks elements of `source` along `axis`: for axis 1, `output[i][j][k] = source[i][indices[i][j][k]][k]`.
 ///
@@ -26,64 +48,146 @@ pub fn gather<S: Source, I: Source<Item: Int>>(
     axis: isize,
     indices: I,
 ) -> Result<DeviceTensor<S::Item>> {
-    let (device, layout, shape) = (source.device(), Strides::contiguous(&source.shape()?)?, indices.shape()?);
-    let axis = layout.axis(axis)?;
-    let anchors = anchors(&layout, axis, &shape)?;
-    let mut output = device.uninit(&shape)?;
-    if output.is_empty() {
-        return Ok(output);
+    let ((device, own), shape) = (locate(&source)?, indices.shape()?);
+    let axis = Strides::contiguous(&own)?.axis(axis)?;
+    let fits = |other: usize| other == axis || own[other] == 1 || own[other] >= shape[other];
+    if shape.len() != own.len() || !(0..own.len()).all(fits) {
+        return Err(Error::Shape(format!(
+            "cannot gather along axis {axis} of the shape {own:?} with indices of the shape {shape:?}: \
+             the ranks must be equal, and on other axes the input must be as long as the indices, or of length 1"
+        )));
     }
-
-    // Staging pays where rows are contiguous, fit, keep a block busy, and are mostly used.
-    let (len, picks) = (anchors.len, shape[axis]);
-    let staged = axis + 1 == shape.len()
-        && (1..=GATHER_STAGED_BYTES).contains(&len.saturating_mul(size_of::<S::Item>()))
-        && picks >= BLOCK.max(len / GATHER_STAGED_DENSITY)
-        && output.len() / picks >= device.properties().multiprocessors;
-    tracing::debug!(target: "warpwright::plan", outputs = output.len(), len, staged, "gather");
-    if staged {
-        let widths = (dividing(full_width::<S, S::Item>(), len), dividing(full_width::<I, S::Item>(), picks));
-        let (of_source, of_indices) =
-            (Traversal::new(layout.shape(), widths.0), Traversal::new(&shape, widths.1));
-        let grid = Grid::new(output.len() / picks, BLOCK).with_shared::<S::Item>(len);
-        gather_staged::launch(
-            device,
-            grid,
-            of_source.of(&source),
-            of_indices.of(&indices),
-            &mut output,
-            anchors,
-            picks,
-            widths,
-        )?;
-    } else {
-        let width = dividing(full_width::<I, S::Item>(), output.len());
-        let (of_source, of_indices) = (Traversal::new(layout.shape(), 1), Traversal::new(&shape, width));
-        let grid = Grid::covering_with(output.len() / width, BLOCK);
-        gather_direct::launch(
-            device,
-            grid,
-            of_source.of(&source),
-            of_indices.of(&indices),
-            &mut output,
-            anchors,
-            width,
-        )?;
+    let (mut output, axis) = (device.uninit(&shape)?, (axis, own[axis]));
+    match source.as_view() {
+        _ if output.is_empty() => {}
+        Some(view) => as_bits!(
+            S::Item,
+            |Bits| gather_into(&&view.bitcast::<Bits>()?, axis, &indices, &&mut output.bitcast_mut()?),
+            gather_into(&&view, axis, &indices, &&mut output)
+        )?,
+        None => gather_into(&source, axis, &indices, &&mut output)?,
     }
     Ok(output)
 }
 
-fn anchors(source: &Strides, axis: usize, indices: &[usize]) -> Result<Anchors> {
-    let (shape, strides) = (source.shape(), source.strides());
-    let fits = |other: usize| other == axis || shape[other] == 1 || shape[other] >= indices[other];
-    if indices.len() != shape.len() || !(0..shape.len()).all(fits) {
-        return Err(Error::Shape(format!(
-            "cannot gather along axis {axis} of the shape {shape:?} with indices of the shape {indices:?}: \
-             the ranks must be equal, and on other axes the input must be as long as the indices, or of length 1"
-        )));
+fn gather_into<S: Source, I: Source<Item: Int>>(
+    source: &S,
+    (axis, len): (usize, usize),
+    indices: &I,
+    target: &impl Target<Item = S::Item>,
+) -> Result<()> {
+    if picks_rows(indices, target.first_layout().shape, axis) {
+        let Picked { source, indices, shape, axes, lens, inner } = elements(source, axis, indices)?;
+        return map::run(&Picked::<_, _, true> { source, indices, shape, axes, lens, inner }, target);
     }
-    let steps: Dims<isize> = (0..shape.len())
-        .map(|other| if other == axis || shape[other] == 1 { 0 } else { strides[other] })
-        .collect();
-    Ok(Anchors { map: StrideMap::new(indices, &steps), len: shape[axis], stride: strides[axis] as usize })
+    strips::try_gather(source, (axis, len), indices, target)
+        .unwrap_or_else(|| map::run(&elements(source, axis, indices)?, target))
+}
+
+/// Whether there are several positions after `axis`, and `indices` is known to be the same at all of them.
+fn picks_rows<I: Source>(indices: &I, shape: &[usize], axis: usize) -> bool {
+    let after =
+        || leading_strides(indices, shape.len())[axis + 1..].iter().all(|&stride| stride == usize::MAX);
+    shape[axis + 1..].iter().any(|&len| len > 1) && indices.as_view().is_some() && after()
+}
+
+/// The rows that `indices` picks along `axes`, by their row-major position within those.
+pub(crate) fn rows<S: Source, I: Source<Item: Int>>(
+    source: S,
+    axes: Range<usize>,
+    indices: I,
+) -> Result<Picked<S, Padded<I>, true>> {
+    let own = source.shape()?;
+    let shape: Dims =
+        own[..axes.start].iter().chain(&indices.shape()?).chain(&own[axes.end..]).copied().collect();
+    Strides::contiguous(&shape)?;
+    let inner = own.len() - axes.end;
+    Ok(Picked { source, indices: Padded(indices, inner), shape, lens: own[axes.clone()].into(), axes, inner })
+}
+
+/// A gather as a lazy source. The shapes are known to fit.
+pub(crate) fn elements<S: Source, I: Source<Item: Int>>(
+    source: S,
+    axis: usize,
+    indices: I,
+) -> Result<Picked<S, I, false>> {
+    let (shape, lens) = (indices.shape()?, Dims::from_elem(source.shape()?[axis], 1));
+    Ok(Picked { source, indices, inner: shape.len() - axis - 1, shape, axes: axis..axis + 1, lens })
+}
+
+/// [`index_select`] as a lazy source, which runs inside the primitive that reads it.
+pub fn indexed<S: Source, I: Source<Item: Int>>(
+    source: S,
+    axis: isize,
+    indices: I,
+) -> Result<impl Source<Item = S::Item>> {
+    let axis = Strides::contiguous(&source.shape()?)?.axis(axis)?;
+    rows(source, axis..axis + 1, indices)
+}
+
+fn copy_rows<S: Source, I: Source<Item: Int>>(
+    source: S,
+    axes: Range<usize>,
+    indices: I,
+) -> Result<DeviceTensor<S::Item>> {
+    let picked = rows(&source, axes.clone(), &indices)?;
+    let (device, shape) = locate(&picked)?;
+    let mut output = device.uninit(shape)?;
+    match source.as_view() {
+        Some(view) => as_bits!(
+            S::Item,
+            |Bits| map::run(&rows(&view.bitcast::<Bits>()?, axes, &indices)?, &&mut output.bitcast_mut()?),
+            map::run(&picked, &&mut output)
+        )?,
+        None => map::run(&picked, &&mut output)?,
+    }
+    Ok(output)
+}
+
+/// The slices of `source` at `indices` along `axis`, as NumPy's `take`. The axes of `indices` stand in for `axis`.
+///
+/// ```
+/// # extern crate warpwright_runtime as warpwright;
+/// # use {warpwright::prelude::*, warpwright_prims as prims};
+/// let device = Device::any()?;
+/// let (table, tokens) = (device.upload(&[1, 2, 3, 4, 5, 6], [3, 2])?, device.upload(&[2u32, 0], [2])?);
+/// assert_eq!(prims::index_select(&table, 0, &tokens)?.to_vec()?, [5, 6, 1, 2]);
+/// # Ok::<(), warpwright::Error>(())
+/// ```
+pub fn index_select<S: Source, I: Source<Item: Int>>(
+    source: S,
+    axis: isize,
+    indices: I,
+) -> Result<DeviceTensor<S::Item>> {
+    let axis = Strides::contiguous(&source.shape()?)?.axis(axis)?;
+    copy_rows(source, axis..axis + 1, indices)
+}
+
+/// The slices of `source` at some coordinates, as ONNX's `GatherND`.
+///
+/// The last axis of `indices` holds coordinates along the first axes of `source`. The other axes of `indices` stand in for those.
+pub fn gather_nd<S: Source, I: Source<Item: Int>>(source: S, indices: I) -> Result<DeviceTensor<S::Item>> {
+    let (positions, count) = index::positions_of(&indices, &source.shape()?)?;
+    copy_rows(source, 0..count, &positions)
+}
+
+/// Picks the rows of `table` at `indices`, which has one axis, and combines those of each of `bags` with `op`, in one pass.
+///
+/// ```
+/// # extern crate warpwright_runtime as warpwright;
+/// # use {warpwright::prelude::*, warpwright_prims::{self as prims, op}};
+/// let device = Device::any()?;
+/// let (table, words) = (device.upload(&[1.0f32, 2.0, 30.0, 40.0], [2, 2])?, device.upload(&[0, 1, 1], [3])?);
+/// let bags = device.upload(&[0, 2, 3], [3])?;
+/// assert_eq!(prims::embedding_bag(&table, &words, op::Sum, prims::Offsets(&bags))?.to_vec()?, [31.0, 42.0, 30.0, 40.0]);
+/// # Ok::<(), warpwright::Error>(())
+/// ```
+pub fn embedding_bag<S: Source, I: Source<Item: Int>, O: Operator<S::Item>>(
+    table: S,
+    indices: I,
+    op: O,
+    bags: impl Segments,
+) -> Result<DeviceTensor<O::Output>> {
+    crate::segments::check_flat(&indices, "the indices of bags")?;
+    reduce_segments(indexed(table, 0, indices)?, op, 0, bags)
 }

@@ -1,99 +1,96 @@
 //! One pass of a reduction.
 
+use crate::lines::{Direction, Exchange, Lines, Place, Tile};
 use crate::op::Operator;
-use crate::source::Read;
-use crate::tile::{Row, Tile, combine_all};
-use crate::tuning::REDUCE_RUNS;
-use crate::{block, warp};
+use crate::source::{Read, Write};
 use warpwright::prelude::*;
 
-/// How the `len` elements behind each result are cut into parts of `span`.
+/// The states of the team's part of its lines.
 #[device]
-pub struct Parts {
-    pub len: usize,
-    pub span: usize,
-    /// The length of the output's inner axis: the parts of a row, or the columns.
-    pub per_step: FastDivmod<usize>,
-}
-
-/// A team of lanes for each row, or a whole block for each part of each row.
-#[kernel]
-pub fn reduce_rows<R: Read, O: Operator<R::Item>>(
+fn reduce_part<R: Read, O: Operator<R::Item>>(
     source: &R,
     op: &O,
-    output: &mut [O::Output],
-    parts: Parts,
-    #[comptime] tile: Tile,
-    #[comptime] whole_block: bool,
-) {
-    // Spare teams redo the last part, because the whole warp must take part in shuffles.
-    let (lanes, warps) = if whole_block { (BLOCK_DIM, BLOCK_DIM / WARP_SIZE) } else { (tile.lanes, 1) };
-    let (team, span) = (ABSOLUTE_POS / lanes, parts.span / warps);
-    let (row, part) = parts.per_step.div_mod(team.min(output.len() - 1));
-    let (row, first) =
-        (Row { start: row * parts.len, len: parts.len }, part * parts.span + WARP_POS % warps * span);
-    let across_team = |state| warp::reduce(state, tile.lanes, |left, right| op.combine(left, right));
-
-    let mut total = op.identity();
+    lines: &Lines,
+    tile: Tile,
+    place: &Place,
+) -> Sequence<O::State> {
+    let fold = |first: usize| {
+        let pieces = tile.pieces(place, first);
+        let held = tile.load(source, lines, place, &pieces);
+        Sequence::from_fn(tile.lines, |line| tile.fold(op, &pieces, &held[line]))
+    };
+    if tile.direction == Direction::Packed {
+        return fold(0);
+    }
+    let (first, mut totals) = (tile.first(lines, place), Sequence::from_fn(tile.lines, |_| op.identity()));
     #[unroll(1)]
-    for first in (first..row.len.min(first + span)).step_by(tile.len()) {
-        let runs = tile.load(source, op, row, first);
-        let runs = Sequence::from_fn(tile.runs, |run| {
-            let own = combine_all(op, &runs[run]);
-            // Other lanes hold what lies between this lane's runs.
-            if O::COMMUTES { own } else { across_team(own) }
-        });
-        total = op.combine(total, combine_all(op, &runs));
+    for first in (first..lines.len.min(first + lines.span / tile.warps)).step_by(tile.len()) {
+        let states = fold(first);
+        totals = Sequence::from_fn(tile.lines, |line| op.combine(totals[line], states[line]));
     }
-    if O::COMMUTES {
-        total = across_team(total);
-    }
-    if whole_block {
-        total = block::across_warps(total, total, |left, right| op.combine(left, right)).1;
-    }
-    if team < output.len() && ABSOLUTE_POS.is_multiple_of(lanes) {
-        output[team] = op.finish(total, row.len);
-    }
+    tile.total(op, &totals)
 }
 
-/// A thread for each part of each run of columns.
-#[kernel]
-pub fn reduce_columns<R: Read, O: Operator<R::Item>>(
-    source: &R,
-    op: &O,
-    output: &mut [O::Output],
-    parts: Parts,
-    #[comptime] width: usize,
+/// The first thread of each line writes its result, at the position of its `part`.
+#[device]
+fn write_results<T, O: Operator<T>>(
+    (op, target): (&O, &mut impl Write<Item = O::Output>),
+    (lines, tile, place): (&Lines, Tile, &Place),
+    part: usize,
+    totals: &[O::State],
 ) {
-    let start = ABSOLUTE_POS * width;
-    if start >= output.len() {
+    if THREAD_POS % tile.threads() >= tile.team.stride {
         return;
     }
-    let (part, column) = parts.per_step.div_mod(start);
-    let (first, end) = (part * parts.span, parts.len.min((part + 1) * parts.span));
-    let mut totals = Sequence::from_fn(width, |_| op.identity());
-    #[unroll(1)]
-    for first in (first..end).step_by(REDUCE_RUNS) {
-        // As in `Tile::load`, a row past the end is read as the last one and then ignored.
-        let read = |row: usize| {
-            source.read_run((first + row).min(end - 1) * parts.per_step.divisor() + column, width)
-        };
-        let rows = Sequence::from_fn(REDUCE_RUNS, read);
-        #[unroll]
-        for (i, total) in totals.iter_mut().enumerate() {
-            let lift = |row: usize| {
-                if first + row < end { op.lift(rows[row][i], first + row) } else { op.identity() }
-            };
-            *total = op.combine(*total, combine_all(op, &Sequence::from_fn(REDUCE_RUNS, lift)));
+    let result = |line: usize| op.finish(totals[line], lines.len);
+    if tile.direction == Direction::Columns && place.spare == 0 {
+        return target.write_run([place.outer, part, place.column], &Sequence::from_fn(tile.lines, result));
+    }
+    #[unroll]
+    for line in 0..tile.lines {
+        let (outer, inner, is_own) = tile.line(lines, place, line);
+        if is_own {
+            target.write([outer, part, inner], result(line));
         }
     }
-    output.store_vector(start, &Sequence::from_fn(width, |i| op.finish(totals[i], parts.len)));
 }
 
-/// The results over an empty axis.
+/// Writes a result for each part of each line.
 #[kernel]
-pub fn reduce_nothing<T, O: Operator<T>>(op: &O, output: &mut [O::Output]) {
-    if ABSOLUTE_POS < output.len() {
-        output[ABSOLUTE_POS] = op.finish(op.identity(), 0);
+pub fn reduce_parts<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
+    source: &R,
+    op: &O,
+    target: &mut W,
+    lines: &Lines,
+    #[comptime] tile: Tile,
+) {
+    let place = tile.place(lines, BLOCK_POS);
+    write_results(
+        (op, target),
+        (lines, tile, &place),
+        place.part,
+        &reduce_part(source, op, lines, tile, &place),
+    );
+}
+
+/// Writes a result for each line. The block that ends last combines the parts, in their order.
+#[kernel]
+pub fn reduce_together<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
+    source: &R,
+    op: &O,
+    target: &mut W,
+    lines: &Lines,
+    #[comptime] tile: Tile,
+    exchange: Exchange,
+    words: &[Atomic<u64>],
+) {
+    let place = tile.place(lines, BLOCK_POS);
+    let totals = reduce_part(source, op, lines, tile, &place);
+    if WARP_POS == 0 {
+        exchange.publish(words, place.group, (0, place.part), &totals);
+        if exchange.is_last(words, place.group) {
+            let totals = exchange.merge(words, op, (place.group, 0, 0), lines.parts());
+            write_results((op, target), (lines, tile, &place), 0, &totals);
+        }
     }
 }

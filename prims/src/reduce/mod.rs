@@ -1,27 +1,29 @@
 //! The reduction engine.
 //!
-//! A reduction is `outputs` results of `len` elements each. One pass cuts every result's elements into parts
-//! and reduces each part; passes over the parts' states follow until one is left. The parts depend only on
-//! the shape and the device, so the same input gives the same bits.
+//! A team goes through its part of some lines tile by tile. A few parts are combined in the same launch; the states
+//! of many are written out, and reduced in turn.
 
 mod axes;
 mod kernels;
-mod stages;
+pub(crate) mod stages;
 
 pub use axes::{Axes, Keep};
 
+use crate::lines::{Arrangement, Budget, Direction, Exchange, Plan};
+use crate::map::assemble::check_output;
 use crate::op::Operator;
-use crate::source::{Source, Traversal, dividing, full_width};
-use crate::tile::Tile;
+use crate::source::{Source, Target, Traversal, full_width, leading_strides, locate};
 use crate::tuning::{
-    BLOCK, REDUCE_FEWEST_COLUMNS, REDUCE_FEWEST_PASSES, REDUCE_MOST_RUNS, REDUCE_PASSES, REDUCE_RUNS,
+    self, BLOCK, PATCH_FEWEST, REDUCE_BYTES, REDUCE_ELEMENTS, REDUCE_FEWEST_TILES, REDUCE_SCATTERED_LEN,
+    REDUCE_STRIP_BYTES, REDUCE_TILES, REDUCE_WAVES,
 };
-use kernels::{Parts, reduce_columns, reduce_nothing, reduce_rows};
-use stages::{FromStates, ToStates};
+use crate::{Elementwise, contiguous};
+use kernels::{reduce_parts, reduce_together};
+use stages::{FromStates, OfNothing, ToStates};
 use warpwright::prelude::*;
-use warpwright::{Dims, Error, Result, Strides};
+use warpwright::{Dims, Error, Result, Storage, Strides, TensorBase};
 
-/// Combines the elements of `source` along `axes` with `op`.
+/// Combines the elements of `source` along `axes` with `op`. A tuple of operators gives a tuple of results, in one pass.
 ///
 /// ```
 /// # extern crate warpwright_runtime as warpwright;
@@ -29,6 +31,7 @@ use warpwright::{Dims, Error, Result, Strides};
 /// let x = Device::any()?.upload(&[1u8, 2, 3, 200, 200, 200], [2, 3])?;
 /// assert_eq!(prims::reduce(&x, op::Sum, -1)?.to_vec()?, [6, 600]);
 /// assert_eq!(prims::reduce(&x, op::ArgMax, prims::Keep(..))?.shape(), [1, 1]);
+/// assert_eq!(prims::reduce(&x, (op::Min, op::Max), ..)?.to_vec()?, [(1, 200)]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
 pub fn reduce<S: Source, O: Operator<S::Item>>(
@@ -36,117 +39,299 @@ pub fn reduce<S: Source, O: Operator<S::Item>>(
     op: O,
     axes: impl Axes,
 ) -> Result<DeviceTensor<O::Output>> {
-    let (device, shape) = (source.device(), source.shape()?);
-    let reduced = axes.positions(&Strides::contiguous(&shape)?)?;
-    let result_len =
-        |(axis, &len)| if reduced.contains(&axis) { axes.are_kept().then_some(1) } else { Some(len) };
-    let result_shape: Dims = shape.iter().enumerate().filter_map(result_len).collect();
-    let count: usize = reduced.iter().map(|&axis| shape[axis]).product();
-    if count == 0 && O::NEEDS_ELEMENTS {
-        return Err(Error::Shape(format!(
-            "this operator has no result for the empty axes {reduced:?} of the shape {shape:?}"
-        )));
-    }
-    let mut output = device.uninit(&result_shape)?;
-    if count == 0 || output.is_empty() {
-        reduce_nothing::launch::<S::Item, O>(device, Grid::covering(output.len()), &op, &mut output)?;
-        return Ok(output);
-    }
+    let (device, job) = Job::new::<S, O>(&source, &axes)?;
+    let mut output = device.uninit(&job.result)?;
+    let Some(order) = job.transposing_order() else {
+        return job.run(&source, &op, &&mut output).map(|()| output);
+    };
+    // So many results are worth writing in the order in which they come, and transposing afterwards.
+    let stored: Dims = order.iter().map(|&axis| job.result[axis]).collect();
+    let back: Dims<isize> = (0..order.len())
+        .flat_map(|axis| order.iter().position(|&other| other == axis))
+        .map(|at| at as isize)
+        .collect();
+    let mut results = device.uninit(stored)?.into_permuted(back)?;
+    job.run(&source, &op, &&mut results)?;
+    results.write_to(&mut output).map(|()| output)
+}
 
-    let mut pass = Pass::plan(&source, &shape, &reduced);
-    if pass.count == 1 {
-        pass.run(&source, &op, &mut output)?;
-        return Ok(output);
+/// As [`reduce`], into `target`, which may be a tuple of views if the results are tuples.
+pub fn reduce_into<S: Source, O: Operator<S::Item>>(
+    source: S,
+    op: O,
+    axes: impl Axes,
+    target: impl Target<Item = O::Output>,
+) -> Result<()> {
+    let (_, job) = Job::new::<S, O>(&source, &axes)?;
+    check_output(target.first_layout().shape, &job.result)?;
+    job.run(&source, &op, &target)
+}
+
+/// The windows of [`reduce_windows`] along one axis.
+#[derive(Clone, Copy, Debug)]
+pub struct Window {
+    /// The axis.
+    pub axis: isize,
+    /// The elements in a window.
+    pub size: usize,
+    /// The distance between the starts of neighbours.
+    pub step: usize,
+}
+
+/// Combines the elements of each window that lies wholly inside `view`, as pooling does. For others, [`pad`](crate::pad) first.
+///
+/// ```
+/// # extern crate warpwright_runtime as warpwright;
+/// # use {warpwright::prelude::*, warpwright_prims::{self as prims, op}};
+/// let x = Device::any()?.upload(&[1, 5, 2, 0, 3], [5])?;
+/// let pairs = [prims::Window { axis: 0, size: 2, step: 1 }];
+/// assert_eq!(prims::reduce_windows(&x, op::Max, pairs)?.to_vec()?, [5, 5, 2, 3]);
+/// # Ok::<(), warpwright::Error>(())
+/// ```
+pub fn reduce_windows<S: Storage, O: Operator<S::Element>>(
+    view: &TensorBase<S>,
+    op: O,
+    windows: impl AsRef<[Window]>,
+) -> Result<DeviceTensor<O::Output>> {
+    let windows = windows.as_ref();
+    let axes = view.layout().axes(&Dims::from_iter(windows.iter().map(|window| window.axis)))?;
+    let mut windowed = view.view();
+    for (axis, window) in axes.into_iter().zip(windows) {
+        windowed = windowed.into_windows(axis as isize, window.size, window.step)?;
     }
-    let (mut states, merge) = (pass.states(&source, &op)?, FromStates::new(&op, count));
-    loop {
-        pass = Pass::plan(&&states, states.shape(), &[pass.parts_axis()]);
-        if pass.count == 1 {
-            pass.run(&&states, &merge, &mut output)?;
-            return Ok(output);
+    reduce(&windowed, op, Vec::from_iter(view.rank() as isize..windowed.rank() as isize))
+}
+
+struct Job {
+    arrangement: Arrangement,
+    /// The result's shape, and its axes that belong to the outer and then the inner axes of the arrangement.
+    result: Dims,
+    order: Dims,
+    /// Whether the line's axes must be taken in an order that is not memory's.
+    is_scattered: bool,
+}
+
+impl Job {
+    fn new<'a, S: Source, O: Operator<S::Item>>(
+        source: &'a S,
+        axes: &impl Axes,
+    ) -> Result<(&'a Device, Self)> {
+        let (device, shape) = locate(source)?;
+        let reduced = axes.positions(&Strides::contiguous(&shape)?)?;
+        if O::NEEDS_ELEMENTS && reduced.iter().any(|&axis| shape[axis] == 0) {
+            return Err(Error::Shape(format!(
+                "this operator has no result for the empty axes {reduced:?} of the shape {shape:?}"
+            )));
         }
-        states = pass.states(&&states, &merge)?;
-    }
-}
-
-/// One launch.
-struct Pass {
-    traversal: Traversal,
-    /// With a tile, teams go along rows of the reduced axes. Without, each thread goes down a run of columns.
-    tile: Option<Tile>,
-    /// The warps that share a part.
-    warps: usize,
-    outputs: usize,
-    len: usize,
-    /// The elements in a part, and the number of parts.
-    span: usize,
-    count: usize,
-}
-
-impl Pass {
-    fn plan<S: Source>(source: &S, shape: &[usize], reduced: &[usize]) -> Self {
-        let len: usize = reduced.iter().map(|&axis| shape[axis]).product();
-        let (outputs, width) = (shape.iter().product::<usize>() / len, full_width::<S, ()>());
-        let densest = shape.len().saturating_add_signed(source.densest_axis());
-        let along_rows = reduced.contains(&densest) || outputs < REDUCE_FEWEST_COLUMNS;
-        let tile = along_rows.then(|| {
-            // Where odd rows force narrow loads, more of them keep as many bytes in flight.
-            let narrowing = width / Tile::covering(outputs, len, width, 1).width;
-            let runs = (REDUCE_RUNS * narrowing).min(REDUCE_MOST_RUNS);
-            let tile = Tile::covering(outputs, len, width, runs);
-            if narrowing > 1 { tile.deepened(runs) } else { tile }
-        });
-        let mut traversal = Traversal::new(shape, tile.map_or(dividing(width, outputs), |tile| tile.width));
-        traversal.order.sort_by_key(|&axis| reduced.contains(&(axis as usize)) == along_rows);
-
-        // A row goes to a whole block unless there are rows enough for every warp, each short enough for one pass.
-        let properties = source.device().properties();
-        let resident = properties.multiprocessors * properties.threads_per_multiprocessor;
-        let is_long =
-            |tile: Tile| len > tile.len() * if outputs * WARP_SIZE >= resident { REDUCE_PASSES } else { 1 };
-        let warps = if tile.is_some_and(is_long) { BLOCK / WARP_SIZE } else { 1 };
-
-        // Parts are as long as they can be while there are still threads enough to fill the device.
-        let (step, threads) = tile.map_or((REDUCE_RUNS, outputs / traversal.width), |tile| {
-            (tile.len() * warps, outputs * tile.lanes * warps)
-        });
-        let steps = len.div_ceil(step);
-        let count = steps.div_ceil((threads * steps / resident).clamp(REDUCE_FEWEST_PASSES, REDUCE_PASSES));
-        // Even parts, since a block shares its span among its warps whether or not the row fills it.
-        let span = step * steps.div_ceil(count);
-        tracing::debug!(target: "warpwright::plan", outputs, len, parts = count, along_rows, warps, width = traversal.width, "reduce");
-        Self { traversal, tile, warps, outputs, len, span, count }
+        let (strides, ordered) = (leading_strides(source, shape.len()), !O::COMMUTES || O::USES_POSITIONS);
+        Ok((device, Self::arrange(&shape, &reduced, axes.are_kept(), &strides, S::WIDEST, ordered)))
     }
 
-    fn parts_axis(&self) -> usize {
-        self.tile.is_some().into()
+    fn arrange(
+        shape: &[usize],
+        reduced: &[usize],
+        are_kept: bool,
+        strides: &[usize],
+        size: usize,
+        ordered: bool,
+    ) -> Self {
+        let arrangement = Arrangement::new(shape, reduced, strides, size, ordered);
+        let stays = |axis: &usize| are_kept || !reduced.contains(axis);
+        let result = (0..shape.len())
+            .filter(stays)
+            .map(|axis| if reduced.contains(&axis) { 1 } else { shape[axis] })
+            .collect();
+        let kept = arrangement.order.iter().filter(|axis| !reduced.contains(axis));
+        let order = kept.map(|&axis| (0..axis).filter(stays).count()).collect();
+        let densest = arrangement.order.iter().copied().min_by_key(|&axis| strides[axis]);
+        let line = &arrangement.order[arrangement.cuts[0]..arrangement.cuts[1]];
+        let is_scattered = densest.is_some_and(|axis| {
+            line.contains(&axis) && line.last().is_some_and(|&last| strides[last] > strides[axis])
+        }) && shape.iter().product::<usize>() >= PATCH_FEWEST;
+        Self { arrangement, result, order, is_scattered }
     }
 
-    fn states<S: Source, O: Operator<S::Item>>(&self, source: &S, op: &O) -> Result<DeviceTensor<O::State>> {
-        let mut shape = [self.outputs; 2];
-        shape[self.parts_axis()] = self.count;
-        let mut states = source.device().uninit(shape)?;
-        self.run(source, &ToStates(op), &mut states)?;
-        Ok(states)
+    /// All axes of the result in the order in which it is computed, if writing it directly would be slow.
+    fn transposing_order(&self) -> Option<Dims> {
+        let [outer, len, inner] = self.arrangement.lens;
+        let pays = len < REDUCE_SCATTERED_LEN
+            && outer * inner >= PATCH_FEWEST
+            && self.order.last() != self.order.iter().max();
+        pays.then(|| {
+            (0..self.result.len())
+                .filter(|axis| !self.order.contains(axis))
+                .chain(self.order.iter().copied())
+                .collect()
+        })
     }
 
-    fn run<S: Source, O: Operator<S::Item>>(
+    fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
         &self,
         source: &S,
         op: &O,
-        output: &mut DeviceTensor<O::Output>,
+        target: &T,
     ) -> Result<()> {
-        let (device, reader, width) = (source.device(), self.traversal.of(source), self.traversal.width);
-        let parts = |per_step| Parts { len: self.len, span: self.span, per_step: FastDivmod::new(per_step) };
-        match self.tile {
-            Some(tile) => {
-                let grid = Grid::covering_with(output.len() * tile.lanes * self.warps, BLOCK);
-                reduce_rows::launch(device, grid, reader, op, output, parts(self.count), tile, self.warps > 1)
-            }
-            None => {
-                let grid = Grid::covering_with(output.len() / width, BLOCK);
-                reduce_columns::launch(device, grid, reader, op, output, parts(self.outputs), width)
-            }
+        let [outer, len, inner] = self.arrangement.lens;
+        if outer * inner == 0 || len == 0 {
+            return crate::map::run(&crate::scalar(()).apply(OfNothing::new(op)), target);
         }
+        if self.is_scattered {
+            // A transposing copy is faster than reading across the grain. It keeps the order of the axes.
+            let copy = contiguous(source)?;
+            let Arrangement { shape, order, cuts, .. } = &self.arrangement;
+            let job = Self::arrange(
+                shape,
+                &order[cuts[0]..cuts[1]],
+                true,
+                &leading_strides(&&copy, shape.len()),
+                S::WIDEST,
+                true,
+            );
+            let mut kept = self.order.clone();
+            kept.sort_unstable();
+            return Self { result: self.result.clone(), order: kept, ..job }.passes(&&copy, op, target);
+        }
+        self.passes(source, op, target)
+    }
+
+    fn passes<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
+        &self,
+        source: &S,
+        op: &O,
+        target: &T,
+    ) -> Result<()> {
+        let (device, [outer, len, inner]) = (target.home(), self.arrangement.lens);
+        let results = Traversal::grouped(&self.result, self.order.clone(), [self.arrangement.cuts[0]; 2], 1);
+        let mut pass = Pass::new::<S, O>(device, &self.arrangement);
+        if pass.is_last() {
+            return pass.finish(source, op, target, results);
+        }
+        let (mut states, merge) = (pass.states(device, source, op)?, FromStates::new(op, len));
+        loop {
+            let lens = [outer, pass.0.parts(), inner];
+            let arrangement =
+                Arrangement { shape: lens[..].into(), order: (0..3).collect(), cuts: [1, 2], lens };
+            pass = Pass::new::<&DeviceTensor<O::State>, FromStates<O, S::Item>>(device, &arrangement);
+            if pass.is_last() {
+                return pass.finish(&&states, &merge, target, results);
+            }
+            states = pass.states(device, &&states, &merge)?;
+        }
+    }
+}
+
+/// One launch, and the most parts that it can combine itself.
+struct Pass(Plan, usize);
+
+impl Pass {
+    fn new<S: Source, O: Operator<S::Item>>(device: &Device, arrangement: &Arrangement) -> Self {
+        let (size, read) = (S::WIDEST.max(1), size_of::<S::Item>());
+        let budget = Budget {
+            width: full_width(size),
+            size,
+            elements: (tuning::get("RB", REDUCE_BYTES) / size
+                * if arrangement.lens[2] > 1 { tuning::get("RC", 2) } else { 1 })
+            .clamp(1, REDUCE_ELEMENTS),
+            warps: BLOCK / WARP_SIZE,
+            strip_bytes: tuning::get("RS", REDUCE_STRIP_BYTES),
+            read,
+            written: 0,
+            ordered: !O::COMMUTES,
+        };
+        Self::plan(device, arrangement, budget, warpwright::words::count::<O::State>())
+    }
+
+    fn plan(device: &Device, arrangement: &Arrangement, budget: Budget, words: usize) -> Self {
+        let properties = device.properties();
+        let busy = properties.multiprocessors * properties.threads_per_multiprocessor;
+        // Single warps need no barrier. They will do if there are lines enough, each short enough for one part.
+        let mut plan = Plan::new(arrangement, Budget { warps: 1, ..budget });
+        let tiles = plan.tiles(false);
+        if tiles == 1
+            || (tiles <= REDUCE_TILES && plan.groups() * plan.tile.threads() >= busy * tuning::get("RO", 2))
+        {
+            plan.cut(tiles, false);
+            return Self(plan, 1);
+        }
+        let mut plan = Plan::new(arrangement, budget);
+        let (tiles, Plan { tile, .. }) = (plan.tiles(false), &plan);
+        let most_parts =
+            tile.team.lanes << (tuning::EXCHANGE_WORDS / (words * tile.lines).max(1)).clamp(1, 8).ilog2();
+        // Parts are as long as they can be while there are blocks enough to even out the last wave.
+        let wanted =
+            (plan.groups() * tile.threads()).saturating_mul(tiles) / (busy * tuning::get("RW", REDUCE_WAVES));
+        let each = if tiles <= REDUCE_FEWEST_TILES {
+            tiles
+        } else {
+            wanted.max(tiles.div_ceil(most_parts)).min(tuning::get("RT", REDUCE_TILES))
+        };
+        plan.cut(each, false);
+        Self(plan, most_parts)
+    }
+
+    fn is_last(&self) -> bool {
+        self.0.parts() <= self.1
+    }
+
+    /// `results`, with the runs that this pass writes.
+    fn writing(&self, mut results: Traversal) -> Traversal {
+        if self.0.tile.direction == Direction::Columns {
+            results.width = self.0.tile.width;
+        }
+        results
+    }
+
+    fn states<S: Source, O: Operator<S::Item>>(
+        &self,
+        device: &Device,
+        source: &S,
+        op: &O,
+    ) -> Result<DeviceTensor<O::State>> {
+        let Plan { traversal, tile, lines } = &self.0;
+        let shape = [lines.outer, self.0.parts(), lines.inner];
+        let (mut states, parts) = (device.uninit(shape)?, self.writing(Traversal::around(&shape, 1..2, 1)));
+        reduce_parts::launch(
+            device,
+            self.0.grid(),
+            traversal.of(source),
+            &ToStates(op),
+            parts.onto(&&mut states),
+            lines,
+            *tile,
+        )?;
+        Ok(states)
+    }
+
+    fn finish<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
+        &self,
+        source: &S,
+        op: &O,
+        target: &T,
+        results: Traversal,
+    ) -> Result<()> {
+        let (Self(plan @ Plan { traversal, tile, lines }, most_parts), results) =
+            (self, self.writing(results));
+        let (device, reader, writer) = (target.home(), traversal.of(source), results.onto(target));
+        if plan.parts() == 1 {
+            return reduce_parts::launch(device, plan.grid(), reader, op, writer, lines, *tile);
+        }
+        let children = if plan.parts() <= tile.team.lanes { tile.team.lanes } else { *most_parts };
+        let (exchange, mut scratch) = Exchange::new::<O::State>(
+            device,
+            (plan.groups(), plan.parts()),
+            (tile.team, tile.lines),
+            children,
+        )?;
+        reduce_together::launch(
+            device,
+            plan.grid(),
+            reader,
+            op,
+            writer,
+            lines,
+            *tile,
+            exchange,
+            &mut scratch.words,
+        )
     }
 }

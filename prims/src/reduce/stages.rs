@@ -1,6 +1,7 @@
 //! Operators cut in two, for reductions that take several passes.
 
-use crate::op::Operator;
+use crate::op::{Operator, refinish};
+use crate::source::Function;
 use std::marker::PhantomData;
 use warpwright::prelude::*;
 
@@ -23,27 +24,32 @@ impl<'a, O, T> FromStates<'a, O, T> {
     }
 }
 
+/// An operator by reference.
 #[device]
-impl<T, O: Operator<T>> Operator<T> for ToStates<'_, O> {
-    type State = O::State;
-    type Output = O::State;
-    const COMMUTES: bool = O::COMMUTES;
+pub struct Borrowed<'a, O>(pub &'a O);
 
-    fn identity(&self) -> O::State {
-        self.0.identity()
-    }
+/// The function that gives what an operator on `T` makes of no elements.
+#[device]
+pub struct OfNothing<'a, O, T>(&'a O, PhantomData<T>);
 
-    fn lift(&self, value: T, position: usize) -> O::State {
-        self.0.lift(value, position)
+impl<'a, O, T> OfNothing<'a, O, T> {
+    pub fn new(op: &'a O) -> Self {
+        Self(op, PhantomData)
     }
+}
 
-    fn combine(&self, left: O::State, right: O::State) -> O::State {
-        self.0.combine(left, right)
-    }
+#[device]
+impl<T, O: Operator<T>> Function<()> for OfNothing<'_, O, T> {
+    type Output = O::Output;
 
-    fn finish(&self, state: O::State, _: usize) -> O::State {
-        state
+    fn call(&self, _: ()) -> O::Output {
+        self.0.finish(self.0.identity(), 0)
     }
+}
+
+refinish! {
+    [T, O: Operator<T>] ToStates<'_, O>: |_this, state, _count| -> O::State { state }
+    [T, O: Operator<T>] Borrowed<'_, O>: |this, state, count| -> O::Output { this.0.finish(state, count) }
 }
 
 #[device]

@@ -1,88 +1,84 @@
-use super::tree::Tree;
+use crate::lines::{Exchange, Lines, Place, Tile};
 use crate::op::Operator;
-use crate::source::Read;
-use crate::tile::{Row, Tile};
-use crate::{block, warp};
+use crate::source::{Read, Write};
 use warpwright::prelude::*;
 
-/// Scans the team's tile at `first`, and writes it behind `prefix` of the tile's own total.
+/// Scans the team's tile, and writes it behind the seed and `prefix` of the tile's own totals.
 #[device]
-fn scan_tile<R: Read, O: Operator<R::Item>>(
-    (source, op, output): (&R, &O, &mut LinearView<O::Output>),
-    (tile, row, first): (Tile, Row, usize),
-    writes: bool,
-    prefix: impl FnOnce(O::State) -> O::State,
+fn scan_tile<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
+    (source, seed, op, target): (&R, &impl Read<Item = O::State>, &O, &mut W),
+    (lines, tile, place): (&Lines, Tile, Place),
+    exclusive: bool,
+    prefix: impl FnOnce(&[O::State]) -> Sequence<O::State>,
 ) {
-    let combine = |left, right| op.combine(left, right);
-    let (mut runs, mut total) = (tile.load(source, op, row, first), op.identity());
-    #[unroll]
-    for run in &mut runs {
-        #[unroll]
-        for i in 1..tile.width {
-            run[i] = combine(run[i - 1], run[i]);
-        }
-        let (in_team, of_team) =
-            warp::prefix_and_total(run[tile.width - 1], tile.lanes, op.identity(), combine);
-        let before = combine(total, in_team);
-        #[unroll]
-        for state in run {
-            *state = combine(before, *state);
-        }
-        total = combine(total, of_team);
-    }
-    let before = prefix(total);
-    if writes {
-        tile.store(output, row, first, |run, i, position| {
-            op.finish(combine(before, runs[run][i]), position + 1)
-        });
-    }
-}
-
-/// A team of lanes for each row, or a whole block.
-#[kernel]
-pub fn scan_rows<R: Read, O: Operator<R::Item>>(
-    source: &R,
-    op: &O,
-    output: &mut LinearView<O::Output>,
-    size: (usize, usize),
-    #[comptime] tile: Tile,
-    #[comptime] whole_block: bool,
-) {
-    let (rows, len) = size;
-    let (own, first) =
-        if whole_block { (BLOCK_POS, WARP_POS * tile.len()) } else { (ABSOLUTE_POS / tile.lanes, 0) };
-    // Spare teams redo the last row, because the whole warp must take part in shuffles.
-    let row = Row { start: own.min(rows - 1) * len, len };
-    scan_tile((source, op, output), (tile, row, first), own < rows, |total| match whole_block {
-        true => block::across_warps(total, op.identity(), |left, right| op.combine(left, right)).0,
-        false => op.identity(),
+    let (place, combine) = (tile.aligned_to(place, target), |left, right| op.combine(left, right));
+    let pieces = tile.pieces(&place, tile.first(lines, &place));
+    let held = tile.load(source, lines, &place, &pieces);
+    let mut totals = Sequence::from_fn(tile.lines, |_| op.identity());
+    // Each piece is scanned by itself. What lies before it is added only at the end, with all that lies before the warp.
+    let scanned = Sequence::from_fn(tile.lines, |line| {
+        Sequence::from_fn(tile.pieces, |piece| {
+            let mut states = tile.lift(op, &pieces[piece], &held[line][piece]);
+            #[unroll]
+            for i in 1..tile.piece_len {
+                states[i] = combine(states[i - 1], states[i]);
+            }
+            let (in_team, of_team) =
+                tile.team.prefix_and_total(states[tile.piece_len - 1], op.identity(), combine);
+            let before = combine(totals[line], in_team);
+            totals[line] = combine(totals[line], of_team);
+            Sequence::from_fn(tile.piece_len, |i| match (exclusive, i) {
+                (true, 0) => before,
+                _ => combine(before, states[i - usize::from(exclusive)]),
+            })
+        })
+    });
+    let of_block = tile.across_warps(op, &totals);
+    let earlier = prefix(&Sequence::from_fn(tile.lines, |line| of_block[line].1));
+    let before = Sequence::from_fn(tile.lines, |line| {
+        let (outer, inner, _) = tile.line(lines, &place, line);
+        let seed = seed.read(tile.at(&place, (outer.min(lines.outer - 1), inner), 0, 1));
+        combine(combine(seed, earlier[line]), of_block[line].0)
+    });
+    tile.store(target, lines, &place, &pieces, |line, piece, i| {
+        op.finish(
+            combine(before[line], scanned[line][piece][i]),
+            pieces[piece].start + i + usize::from(!exclusive),
+        )
     });
 }
 
-/// A block for each tile of each row.
+/// For lines that fit one tile.
 #[kernel]
-pub fn scan_long_rows<R: Read, O: Operator<R::Item>>(
+pub fn scan_lines<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
+    seed: &S,
     op: &O,
-    output: &mut LinearView<O::Output>,
-    len: usize,
+    target: &mut W,
+    lines: &Lines,
     #[comptime] tile: Tile,
-    tree: Tree,
+    #[comptime] exclusive: bool,
+) {
+    let nothing = |totals: &[O::State]| Sequence::from_fn(totals.len(), |_| op.identity());
+    scan_tile((source, seed, op, target), (lines, tile, tile.place(lines, BLOCK_POS)), exclusive, nothing);
+}
+
+/// A block for each tile of each line.
+#[kernel]
+pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
+    source: &R,
+    seed: &S,
+    op: &O,
+    target: &mut W,
+    lines: &Lines,
+    #[comptime] tile: Tile,
+    #[comptime] exclusive: bool,
+    exchange: (Exchange, usize),
     words: &[Atomic<u64>],
-    #[comptime] cache_line: usize,
 ) {
-    // The ticket is close to `BLOCK_POS`, so this starts the loads that some block is about to make, and hides
-    // the wait for the ticket.
-    let (span, (row, index)) = (tile.len() * BLOCK_DIM / WARP_SIZE, tree.tiles.div_mod(BLOCK_POS));
-    for at in (THREAD_POS * cache_line..span).step_by(BLOCK_DIM * cache_line) {
-        source.prefetch(row * len + index * span + at);
-    }
-
-    let (row, index) = tree.tiles.div_mod(tree.take_ticket(words));
-    let first = index * span + WARP_POS * tile.len();
-    scan_tile((source, op, output), (tile, Row { start: row * len, len }, first), true, |total| {
-        let (in_block, of_block) =
-            block::across_warps(total, op.identity(), |left, right| op.combine(left, right));
-        op.combine(tree.prefix(words, op, (row, index), of_block), in_block)
-    });
+    let (exchange, lead) = exchange;
+    tile.prefetch_ahead(source, lines, lead);
+    let place = tile.place(lines, exchange.take_ticket(words));
+    let earlier = |totals: &[O::State]| exchange.prefix(words, op, (place.group, place.part), totals);
+    scan_tile((source, seed, op, target), (lines, tile, place), exclusive, earlier);
 }

@@ -1,19 +1,43 @@
 //! The scan engine. It reads its input once, and the same input gives the same bits.
 //!
-//! A row that fits a warp's tile is scanned by a team of lanes. A longer one is cut into a tile for each
-//! block, and the blocks learn what lies before them through [`tree`].
+//! A line that fits a tile is scanned by one team. A longer one is cut into a tile for each block, and the blocks learn
+//! what lies before them through an [`Exchange`].
 
 mod kernels;
-mod tree;
 
+use crate::lines::{Arrangement, Budget, Exchange, Plan};
 use crate::op::Operator;
-use crate::source::{Source, Traversal, full_width};
-use crate::tile::Tile;
-use crate::tuning::{BLOCK, CACHE_LINE, SCAN_RUNS, SCAN_STATE_BYTES};
-use kernels::{scan_long_rows, scan_rows};
-use tree::Tree;
+use crate::source::{Source, Target, check_broadcasts, full_width, is_transposed, locate, scalar};
+use crate::tuning::{self, BLOCK, SCAN_FEWEST_CHILDREN, SCAN_STATE_BYTES, STRIP_BYTES};
+use crate::{Elementwise, Number, contiguous};
+use kernels::{scan_lines, scan_parts};
 use warpwright::prelude::*;
-use warpwright::{Result, Strides};
+use warpwright::{Result, Storage, Strides, TensorBase};
+
+/// Which scan to run: `Scan::along(axis)`, with any of the other methods.
+#[derive(Clone, Copy, Debug)]
+pub struct Scan {
+    pub(crate) axis: isize,
+    pub(crate) exclusive: bool,
+    pub(crate) reversed: bool,
+}
+
+impl Scan {
+    /// The inclusive scan from the start of `axis`.
+    pub fn along(axis: isize) -> Self {
+        Self { axis, exclusive: false, reversed: false }
+    }
+
+    /// Leaves each element out of its own result.
+    pub fn exclusive(self) -> Self {
+        Self { exclusive: true, ..self }
+    }
+
+    /// Starts from the end, as if the input and the result were flipped.
+    pub fn reversed(self) -> Self {
+        Self { reversed: true, ..self }
+    }
+}
 
 /// For each position along `axis`, combines the elements up to and including it with `op`.
 ///
@@ -22,6 +46,7 @@ use warpwright::{Result, Strides};
 /// # use {warpwright::prelude::*, warpwright_prims::{self as prims, op}};
 /// let x = Device::any()?.upload(&[3, 1, 4, 1, 5], [5])?;
 /// assert_eq!(prims::scan(&x, op::Max, 0)?.to_vec()?, [3, 3, 4, 4, 5]);
+/// assert_eq!(prims::scan_with(&x, op::Sum, prims::Scan::along(0).exclusive().reversed())?.to_vec()?, [11, 10, 6, 5, 0]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
 pub fn scan<S: Source, O: Operator<S::Item>>(
@@ -29,44 +54,94 @@ pub fn scan<S: Source, O: Operator<S::Item>>(
     op: O,
     axis: isize,
 ) -> Result<DeviceTensor<O::Output>> {
-    let (device, shape) = (source.device(), source.shape()?);
-    let axis = Strides::contiguous(&shape)?.axis(axis)?;
-    let mut output = device.uninit(&shape)?;
-    if output.is_empty() {
-        return Ok(output);
-    }
-    let (len, rows, width) = (shape[axis], output.len() / shape[axis], full_width::<S, O::Output>());
-    let most_runs = (SCAN_STATE_BYTES / (width * size_of::<O::State>().max(4))).clamp(1, SCAN_RUNS);
-    let tile = Tile::covering(rows, len, width, most_runs);
-    let mut traversal = Traversal::new(&shape, tile.width);
-    traversal.order.sort_by_key(|&other| other as usize == axis);
-    let (reader, mut target) = (traversal.of(&source), output.permute_mut(&traversal.order)?);
+    scan_with(source, op, Scan::along(axis))
+}
 
-    let warps = len.div_ceil(tile.len()).next_power_of_two().min(BLOCK / WARP_SIZE);
-    let tiles = len.div_ceil(tile.len() * warps);
-    tracing::debug!(target: "warpwright::plan", rows, len, tiles, warps, lanes = tile.lanes, width = tile.width, "scan");
-    if tiles == 1 {
-        let grid = if warps == 1 {
-            Grid::covering_with(rows * tile.lanes, BLOCK)
-        } else {
-            Grid::new(rows, warps * WARP_SIZE)
-        };
-        scan_rows::launch(device, grid, reader, &op, &mut target, (rows, len), tile, warps > 1)?;
-    } else {
-        let (tree, mut scratch) = Tree::new::<O::State>(device, rows, tiles)?;
-        let (grid, line) = (Grid::new(rows * tiles, BLOCK), CACHE_LINE.div_ceil(S::WIDEST.max(1)));
-        scan_long_rows::launch(
-            device,
-            grid,
-            reader,
-            &op,
-            &mut target,
-            len,
-            tile,
-            tree,
-            &mut scratch.words,
-            line,
-        )?;
+/// As [`scan`], exclusive or reversed if `how` says so.
+pub fn scan_with<S: Source, O: Operator<S::Item>>(
+    source: S,
+    op: O,
+    how: Scan,
+) -> Result<DeviceTensor<O::Output>> {
+    let identity = scalar(op.identity());
+    scan_seeded(source, op, how, identity)
+}
+
+/// As [`scan_with`], with `seed` before each line's first element.
+///
+/// `seed` holds the operator's states: a [`scalar`], or a source that broadcasts to the shape of `source` with
+/// length 1 along the axis. For `Sum` and `Prod` a state is of the type that is accumulated in, and for `Max` and `Min` an element.
+pub fn scan_seeded<S: Source, O: Operator<S::Item>>(
+    source: S,
+    op: O,
+    how: Scan,
+    seed: impl Source<Item = O::State>,
+) -> Result<DeviceTensor<O::Output>> {
+    let (device, shape) = locate(&source)?;
+    let (axis, mut seeds) = (Strides::contiguous(&shape)?.axis(how.axis)?, shape.clone());
+    seeds[axis] = 1;
+    check_broadcasts(&seed.shape()?, &seeds)?;
+    let mut output = device.uninit(&shape)?;
+    match is_transposed(&source, &shape) {
+        true => run(&&contiguous(source)?, &seed, &op, &&mut output, axis, how)?,
+        false => run(&source, &seed, &op, &&mut output, axis, how)?,
     }
     Ok(output)
+}
+
+/// The difference of each element along `axis` from the one before it, as NumPy's `diff`. The axis gets shorter by one.
+pub fn adjacent_difference<S: Storage<Element: Number>>(
+    view: &TensorBase<S>,
+    axis: isize,
+) -> Result<DeviceTensor<S::Element>> {
+    let len = view.layout().shape()[view.layout().axis(axis)?];
+    view.slice(axis, len.min(1)..)?.sub(&view.slice(axis, ..len.saturating_sub(1))?).eval()
+}
+
+pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
+    source: &S,
+    seed: &impl Source<Item = O::State>,
+    op: &O,
+    target: &T,
+    axis: usize,
+    how: Scan,
+) -> Result<()> {
+    let (device, shape, size) = (target.home(), target.first_layout().shape, S::WIDEST.max(T::WIDEST).max(1));
+    if shape.contains(&0) {
+        return Ok(());
+    }
+    let budget = Budget {
+        width: full_width(size),
+        size,
+        elements: tuning::get("SB", SCAN_STATE_BYTES) / size_of::<O::State>().max(4),
+        warps: tuning::get("SW", BLOCK / WARP_SIZE),
+        strip_bytes: tuning::get("SS", STRIP_BYTES),
+        read: size_of::<S::Item>(),
+        written: size_of::<O::Output>().max(1),
+        ordered: true,
+    };
+    let plan = Plan::new(&Arrangement::row_major(shape, &[axis], size), budget);
+    let (Plan { traversal, lines, .. }, tile) =
+        (&plan, crate::lines::Tile { reversed: how.reversed, ..plan.tile });
+    let (reader, seed, writer) = (traversal.of(source), traversal.of(seed), traversal.onto(target));
+    if plan.parts() == 1 {
+        return scan_lines::launch(device, plan.grid(), reader, seed, op, writer, lines, tile, how.exclusive);
+    }
+    let children = tile.team.lanes.max(tuning::get("SC", SCAN_FEWEST_CHILDREN));
+    let (exchange, mut scratch) =
+        Exchange::new::<O::State>(device, (plan.groups(), plan.parts()), (tile.team, tile.lines), children)?;
+    let lead = plan.lead(device, size);
+    scan_parts::launch(
+        device,
+        plan.grid(),
+        reader,
+        seed,
+        op,
+        writer,
+        lines,
+        tile,
+        how.exclusive,
+        (exchange, lead),
+        &mut scratch.words,
+    )
 }

@@ -1,31 +1,49 @@
 //! Elementwise maps that run inside whichever primitive reads them.
 
-use super::{Read, Source, Traversal};
+use super::zip::for_arities;
+use super::{At, Layout, Operands, Patch, Read, Source, Traversal, Zip};
+use std::marker::PhantomData;
 use warpwright::prelude::*;
-use warpwright::{Binder, DeviceFn, Dims, Error, Result, Storage, TensorBase};
+use warpwright::{Binder, DeviceFn, Dims, Input, Result};
+
+/// A source with a function applied to each element. Nothing runs until a primitive reads it.
+#[device]
+#[derive(Clone, Copy)]
+#[must_use = "nothing runs until a primitive reads it; call `eval` for a tensor"]
+pub struct Applied<S, F> {
+    pub(crate) source: S,
+    pub(crate) function: F,
+}
 
 /// The result of [`lazy`].
-#[derive(Clone, Copy)]
-pub struct Lazy<Sources, F, C> {
-    sources: Sources,
-    function: DeviceFn<F, C>,
-}
+pub type Lazy<Sources, F, C> = Applied<Zip<Sources>, DeviceFn<F, C>>;
 
-/// A [`Lazy`] in a kernel.
+/// A function of one element, as a `#[device]` value.
 #[device]
-pub struct Mapped<Readers, F> {
-    readers: Readers,
-    function: F,
+pub trait Function<T> {
+    /// The result's element type.
+    type Output: Element;
+
+    /// The result for `element`.
+    fn call(&self, element: T) -> Self::Output;
 }
 
-/// What a map takes: one source, or a tuple of up to six that broadcast together.
-pub trait Operands {
-    /// The sources as a tuple.
-    type Sources;
+/// A host value that arrives in a kernel as a [`Function`]: one of those itself, or a `device_fn!`.
+#[diagnostic::on_unimplemented(
+    message = "this function cannot be applied to operands of the types `{T}`",
+    note = "a `device_fn!` must take each operand's element type, and return an element type"
+)]
+pub trait Apply<T> {
+    /// What the kernel gets.
+    type OnDevice: Function<T>;
 
-    /// The sources as a tuple.
-    fn into_sources(self) -> Self::Sources;
+    /// Describes that to `binder`.
+    fn bind_function(&self, binder: &mut Binder);
 }
+
+/// A closure that takes the fields of a tuple.
+#[device]
+pub struct Spread<F>(F);
 
 /// Applies `function` to each element of `operands` when a primitive reads it, with no tensor in between.
 ///
@@ -38,105 +56,96 @@ pub trait Operands {
 /// # Ok::<(), warpwright::Error>(())
 /// ```
 pub fn lazy<I: Operands, F, C>(operands: I, function: DeviceFn<F, C>) -> Lazy<I::Sources, F, C> {
-    Lazy { sources: operands.into_sources(), function }
+    Applied { source: Zip(operands.into_sources()), function }
 }
 
-impl<S: Storage> Operands for &TensorBase<S> {
-    type Sources = (Self,);
+/// `function` as a launch argument.
+pub(crate) fn applying<T, F: Apply<T>>(function: &F) -> impl Input<F::OnDevice> {
+    struct Argument<'a, T, F>(&'a F, PhantomData<T>);
 
-    fn into_sources(self) -> (Self,) {
-        (self,)
-    }
-}
-
-impl<Sources, F, C> Operands for Lazy<Sources, F, C> {
-    type Sources = (Self,);
-
-    fn into_sources(self) -> (Self,) {
-        (self,)
-    }
-}
-
-/// The shape that NumPy broadcasts both to.
-fn broadcast(a: Dims, b: Dims) -> Result<Dims> {
-    let (mut long, short) = if a.len() >= b.len() { (a.clone(), &b) } else { (b.clone(), &a) };
-    for (len, &other) in long.iter_mut().rev().zip(short.iter().rev()) {
-        match (*len, other) {
-            (1, _) => *len = other,
-            (_, 1) => {}
-            _ if *len == other => {}
-            _ => return Err(Error::Shape(format!("the shapes {a:?} and {b:?} do not broadcast together"))),
+    impl<T, F: Apply<T>> Input<F::OnDevice> for Argument<'_, T, F> {
+        fn pass(&self, binder: &mut Binder) {
+            self.0.bind_function(binder);
         }
     }
-    Ok(long)
+    Argument(function, PhantomData)
 }
 
-macro_rules! arities {
+#[diagnostic::do_not_recommend]
+impl<T, F: Function<T> + DeviceValue> Apply<T> for F {
+    type OnDevice = F;
+
+    fn bind_function(&self, binder: &mut Binder) {
+        self.bind(binder);
+    }
+}
+
+macro_rules! closures {
     ($(($($name:ident $index:tt),*))*) => {$(
-        impl<$($name: Source),*> Operands for ($($name,)*) {
-            type Sources = Self;
+        impl<$($name,)* Out: Element, F: Fn($($name),*) -> Out, Captures: DeviceValue> Apply<($($name,)*)> for DeviceFn<F, Captures> {
+            type OnDevice = Spread<F>;
 
-            fn into_sources(self) -> Self {
-                self
-            }
-        }
-
-        impl<$($name: Source,)* Out: Element, F: Fn($($name::Item),*) -> Out, Captures: DeviceValue> Source
-            for Lazy<($($name,)*), F, Captures>
-        {
-            type Item = Out;
-            type Reader = Mapped<($($name::Reader,)*), F>;
-            const WIDEST: usize = {
-                let mut widest = 0;
-                $(if $name::WIDEST > widest { widest = $name::WIDEST })*
-                widest
-            };
-
-            fn device(&self) -> &Device {
-                self.sources.0.device()
-            }
-
-            fn shape(&self) -> Result<Dims> {
-                [$(self.sources.$index.shape()?),*].into_iter().try_fold(Dims::new(), broadcast)
-            }
-
-            fn densest_axis(&self) -> isize {
-                self.sources.0.densest_axis()
-            }
-
-            fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
-                binder.record::<Self::Reader>();
-                binder.tuple([$($index),*].len());
-                $(self.sources.$index.bind_reader(traversal, binder);)*
-                self.function.bind(binder);
+            fn bind_function(&self, binder: &mut Binder) {
+                binder.record::<Spread<F>>();
+                self.bind(binder);
             }
         }
 
         #[device]
-        impl<$($name: Read,)* Out: Element, F: Fn($($name::Item),*) -> Out> Read for Mapped<($($name,)*), F> {
-            type Item = Out;
+        impl<$($name,)* Out: Element, F: Fn($($name),*) -> Out> Function<($($name,)*)> for Spread<F> {
+            type Output = Out;
 
-            fn read(&self, position: usize) -> Out {
-                (self.function)($(self.readers.$index.read(position)),*)
-            }
-
-            fn read_run(&self, position: usize, width: usize) -> Sequence<Out> {
-                let runs = ($(self.readers.$index.read_run(position, width),)*);
-                Sequence::from_fn(width, |i| (self.function)($(runs.$index[i]),*))
-            }
-
-            fn prefetch(&self, position: usize) {
-                $(self.readers.$index.prefetch(position);)*
+            fn call(&self, operands: ($($name,)*)) -> Out {
+                (self.0)($(operands.$index),*)
             }
         }
     )*};
 }
 
-arities! {
-    (A 0)
-    (A 0, B 1)
-    (A 0, B 1, C 2)
-    (A 0, B 1, C 2, D 3)
-    (A 0, B 1, C 2, D 3, E 4)
-    (A 0, B 1, C 2, D 3, E 4, G 5)
+for_arities!(closures);
+
+impl<S: Source, F: Apply<S::Item>> Source for Applied<S, F> {
+    type Item = <F::OnDevice as Function<S::Item>>::Output;
+    type Reader = Applied<S::Reader, F::OnDevice>;
+    const WIDEST: usize = S::WIDEST;
+
+    fn home(&self) -> Option<&Device> {
+        self.source.home()
+    }
+
+    fn shape(&self) -> Result<Dims> {
+        self.source.shape()
+    }
+
+    fn for_each_layout(&self, visit: &mut dyn FnMut(Layout)) {
+        self.source.for_each_layout(visit);
+    }
+
+    fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
+        binder.record::<Self::Reader>();
+        self.source.bind_reader(traversal, binder);
+        self.function.bind_function(binder);
+    }
+}
+
+#[device]
+impl<R: Read, F: Function<R::Item>> Read for Applied<R, F> {
+    type Item = F::Output;
+
+    fn read(&self, at: At) -> F::Output {
+        self.function.call(self.source.read(at))
+    }
+
+    fn read_run(&self, at: At, width: usize) -> Sequence<F::Output> {
+        let run = self.source.read_run(at, width);
+        Sequence::from_fn(width, |i| self.function.call(run[i]))
+    }
+
+    fn prefetch(&self, at: At) {
+        self.source.prefetch(at);
+    }
+
+    fn stage(&self, patch: &Patch) {
+        self.source.stage(patch);
+    }
 }

@@ -1,30 +1,37 @@
-//! What every engine reads from: a view, or a lazy map over views.
+//! What every engine reads from and writes to.
 //!
-//! An engine chooses a [`Traversal`]. The [`Source`] on the host binds itself for it, and arrives in the
-//! kernel as a [`Read`], which is indexed by position in that traversal.
+//! An engine chooses a [`Traversal`]. A [`Source`] on the host binds itself for it, and arrives in the kernel as
+//! a [`Read`]; a [`Target`] arrives as a [`Write`]. Both are indexed by an [`At`] in that traversal.
 
+mod adaptors;
+mod addressing;
 mod lazy;
+mod made;
+mod patch;
+mod target;
+mod through;
+mod traversal;
 mod view;
+mod zip;
 
-pub use lazy::{Lazy, Mapped, Operands, lazy};
-pub use view::ViewReader;
+pub(crate) use adaptors::{Broadcast, Owned, Padded};
+pub(crate) use addressing::{Addressing, Stretch};
+pub(crate) use lazy::applying;
+pub use lazy::{Applied, Apply, Function, Lazy, lazy};
+pub use made::{Positions, Splat, positions, scalar};
+pub use patch::Patch;
+pub(crate) use patch::{Crossing, PatchShape, Side};
+pub use target::{Target, Write};
+pub(crate) use through::Through;
+pub use traversal::{At, Layout, Traversal};
+pub(crate) use traversal::{dividing, full_width, is_transposed, leading_strides};
+pub use view::{Current, ViewReader};
+pub use zip::{Operands, Zip};
 
-use crate::tuning::VECTOR_BYTES;
 use warpwright::prelude::*;
-use warpwright::{Binder, Dims, Input, Result};
+use warpwright::{Binder, Dims, Error, Result};
 
-/// The order in which an engine visits a source's elements.
-#[derive(Clone, Debug)]
-pub struct Traversal {
-    /// What the source is broadcast to.
-    pub shape: Dims,
-    /// The axes of that shape, outermost first.
-    pub order: Dims<isize>,
-    /// The elements in a run. Runs start at its multiples.
-    pub width: usize,
-}
-
-/// A tensor, a view or a [`Lazy`] map, as the input of a primitive.
+/// A tensor, a view or a lazy map over them, as the input of a primitive.
 #[diagnostic::on_unimplemented(
     message = "a primitive cannot read `{Self}`",
     note = "pass a tensor or view by `&`, or a `prims::lazy` map whose closure takes the operands' element types"
@@ -37,14 +44,19 @@ pub trait Source {
     /// The size of the largest element that is loaded from memory.
     const WIDEST: usize;
 
-    /// The device that holds the elements.
-    fn device(&self) -> &Device;
+    /// The device that holds the elements. A [`scalar`] has none.
+    fn home(&self) -> Option<&Device>;
 
     /// The shape, or an error if the operands of a map do not broadcast.
     fn shape(&self) -> Result<Dims>;
 
-    /// The axis along which elements lie closest in memory, counted from the end as a negative number.
-    fn densest_axis(&self) -> isize;
+    /// Visits the layout of each view that is read.
+    fn for_each_layout(&self, visit: &mut dyn FnMut(Layout));
+
+    /// The elements as a view, if they lie in memory.
+    fn as_view(&self) -> Option<TensorView<'_, Self::Item>> {
+        None
+    }
 
     /// Describes the `Reader` for `traversal` to `binder`.
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder);
@@ -56,42 +68,73 @@ pub trait Read {
     /// The element type.
     type Item: Element;
 
-    /// The element at `position`.
-    fn read(&self, position: usize) -> Self::Item;
+    /// The element at `at`.
+    fn read(&self, at: At) -> Self::Item;
 
-    /// The run at `position`. `width` is the traversal's, and the run lies wholly inside the source.
-    fn read_run(&self, position: usize, width: usize) -> Sequence<Self::Item>;
+    /// The run from `at`. `width` is the traversal's, and the run lies wholly inside the source.
+    fn read_run(&self, at: At, width: usize) -> Sequence<Self::Item>;
 
-    /// Starts to bring what lies at `position` into the cache.
-    fn prefetch(&self, position: usize);
+    /// Starts to bring what lies at `at` into the cache.
+    fn prefetch(&self, _at: At) {}
+
+    /// A block's call: copies `patch` of each view that runs across the traversal to shared memory.
+    fn stage(&self, _patch: &Patch) {}
 }
 
-impl Traversal {
-    /// Row-major order.
-    pub fn new(shape: &[usize], width: usize) -> Self {
-        Self { shape: shape.into(), order: (0..shape.len() as isize).collect(), width }
+impl<S: Source> Source for &S {
+    type Item = S::Item;
+    type Reader = S::Reader;
+    const WIDEST: usize = S::WIDEST;
+
+    fn home(&self) -> Option<&Device> {
+        S::home(self)
     }
 
-    /// `source` as a launch argument.
-    pub fn of<'a, S: Source>(&'a self, source: &'a S) -> impl Input<S::Reader> + 'a {
-        Traversed(source, self)
+    fn shape(&self) -> Result<Dims> {
+        S::shape(self)
+    }
+
+    fn for_each_layout(&self, visit: &mut dyn FnMut(Layout)) {
+        S::for_each_layout(self, visit);
+    }
+
+    fn as_view(&self) -> Option<TensorView<'_, S::Item>> {
+        S::as_view(self)
+    }
+
+    fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
+        S::bind_reader(self, traversal, binder);
     }
 }
 
-struct Traversed<'a, S>(&'a S, &'a Traversal);
+/// The device to run on, and the shape.
+pub(crate) fn locate<S: Source>(source: &S) -> Result<(&Device, Dims)> {
+    let homeless = || Error::Launch("scalars alone are on no device; combine them with a tensor".into());
+    Ok((source.home().ok_or_else(homeless)?, source.shape()?))
+}
 
-impl<S: Source> Input<S::Reader> for Traversed<'_, S> {
-    fn pass(&self, binder: &mut Binder) {
-        self.0.bind_reader(self.1, binder);
+/// The shape that NumPy broadcasts both to.
+pub(crate) fn broadcast(a: Dims, b: &[usize]) -> Result<Dims> {
+    if a[..] == *b {
+        return Ok(a);
     }
+    let (mut long, short) = if a.len() >= b.len() { (a.clone(), b) } else { (b.into(), &a[..]) };
+    for (len, &other) in long.iter_mut().rev().zip(short.iter().rev()) {
+        match (*len, other) {
+            (1, _) => *len = other,
+            (_, 1) => {}
+            _ if *len == other => {}
+            _ => return Err(Error::Shape(format!("the shapes {a:?} and {b:?} do not broadcast together"))),
+        }
+    }
+    Ok(long)
 }
 
-/// The longest run in which neither a load from `S` nor a store of `Out` exceeds one vector.
-pub(crate) fn full_width<S: Source, Out>() -> usize {
-    1 << (VECTOR_BYTES / S::WIDEST.max(size_of::<Out>()).clamp(1, VECTOR_BYTES)).ilog2()
-}
-
-/// The longest run, up to `width`, that divides `len`.
-pub(crate) fn dividing(width: usize, len: usize) -> usize {
-    1 << (width | len).trailing_zeros()
+/// Refuses a `shape` that does not broadcast to `whole`.
+pub(crate) fn check_broadcasts(shape: &[usize], whole: &[usize]) -> Result<()> {
+    let fits = shape.iter().rev().zip(whole.iter().rev()).all(|(len, to)| len == to || *len == 1);
+    match fits && shape.len() <= whole.len() {
+        true => Ok(()),
+        false => Err(Error::Shape(format!("cannot broadcast {shape:?} to {whole:?}"))),
+    }
 }

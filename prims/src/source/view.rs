@@ -1,65 +1,62 @@
 //! Tensors and views as sources.
 
-use super::{Read, Source, Traversal};
-use crate::tuning::VECTOR_BYTES;
+use super::addressing::Addressing;
+use super::patch::Staged;
+use super::{At, Layout, Patch, Read, Source, Traversal};
 use warpwright::prelude::*;
-use warpwright::{Binder, Dims, Input, Result, Storage, TensorBase};
+use warpwright::{Binder, Dims, Input, Result, Span, Storage, StorageMut, TensorBase, TensorCell};
 
 /// A view in a kernel.
 #[device]
 pub struct ViewReader<T: 'static> {
-    view: LinearView<T>,
-    runs: Runs,
+    data: Span<T>,
+    addressing: Addressing,
+    staged: Option<Staged>,
 }
 
-/// How a run lies in memory.
-#[device]
-enum Runs {
-    /// Side by side, and aligned.
-    Vector,
-    /// All at one place.
-    Repeated,
-    Scattered,
-}
+/// What the target of an [`update`](crate::update) holds, as a source.
+pub struct Current<'a, S>(pub(crate) TensorCell<'a, S>);
 
 #[device]
 impl<T: Element> Read for ViewReader<T> {
     type Item = T;
 
-    fn read(&self, position: usize) -> T {
-        self.view[position]
-    }
-
-    fn read_run(&self, position: usize, width: usize) -> Sequence<T> {
-        match self.runs {
-            Runs::Vector => self.view.buffer().load_sequence(self.view.offset(position), width),
-            Runs::Repeated => {
-                let value = self.view[position];
-                Sequence::from_fn(width, |_| value)
-            }
-            Runs::Scattered => Sequence::from_fn(width, |i| self.view[position + i]),
+    fn read(&self, at: At) -> T {
+        match &self.staged {
+            Some(staged) => staged.read_run(at, 1)[0],
+            None => self.data[self.addressing.offset(at)],
         }
     }
 
-    fn prefetch(&self, position: usize) {
-        self.view.prefetch(position);
+    fn read_run(&self, at: At, width: usize) -> Sequence<T> {
+        match &self.staged {
+            Some(staged) => staged.read_run(at, width),
+            None => self.addressing.load(&self.data, at, width),
+        }
+    }
+
+    fn prefetch(&self, at: At) {
+        self.data.prefetch(self.addressing.offset(at));
+    }
+
+    fn stage(&self, patch: &Patch) {
+        if let Some(staged) = &self.staged {
+            staged.fill(&self.data, &self.addressing, patch);
+        }
     }
 }
 
-impl Runs {
-    fn of<T: Element>(view: &TensorView<T>, width: usize) -> Self {
-        let axes = view.layout().merged();
-        let ((len, stride), outer) = (axes[0], &axes[1..]);
-        let alignment = super::dividing(VECTOR_BYTES, width * size_of::<T>());
-        let mut starts = outer
-            .iter()
-            .map(|(_, stride)| stride.unsigned_abs() * size_of::<T>())
-            .chain([view.address() as usize]);
-        match stride {
-            _ if !outer.is_empty() && !len.is_multiple_of(width) => Self::Scattered,
-            0 => Self::Repeated,
-            1 if starts.all(|start| start.is_multiple_of(alignment)) => Self::Vector,
-            _ => Self::Scattered,
+/// Binds the fields of a [`ViewReader`] that follow its data.
+fn bind_access(layout: Layout, traversal: &Traversal, binder: &mut Binder) {
+    match traversal.crossing.as_ref().filter(|crossing| crossing.stages(layout, traversal)) {
+        Some(crossing) => {
+            let (addressing, staged) = crossing.plan(layout, traversal);
+            addressing.bind(binder);
+            Some(staged).bind(binder);
+        }
+        None => {
+            Addressing::new(layout, traversal).bind(binder);
+            None::<Staged>.bind(binder);
         }
     }
 }
@@ -69,32 +66,57 @@ impl<S: Storage> Source for &TensorBase<S> {
     type Reader = ViewReader<S::Element>;
     const WIDEST: usize = size_of::<S::Element>();
 
-    fn device(&self) -> &Device {
-        TensorBase::device(self)
+    fn home(&self) -> Option<&Device> {
+        Some(self.device())
     }
 
     fn shape(&self) -> Result<Dims> {
-        Ok(TensorBase::shape(self).into())
+        Ok(Dims::from_slice(self.layout().shape()))
     }
 
-    fn densest_axis(&self) -> isize {
-        let axes = TensorBase::shape(self).iter().zip(self.strides()).rev().zip(1..);
-        let moving = axes.filter(|((len, stride), _)| **len > 1 && **stride != 0);
-        moving.min_by_key(|((_, stride), _)| stride.unsigned_abs()).map_or(-1, |(_, back)| -back)
+    fn for_each_layout(&self, visit: &mut dyn FnMut(Layout)) {
+        visit(Layout::of(self));
+    }
+
+    fn as_view(&self) -> Option<TensorView<'_, S::Element>> {
+        Some(self.view())
     }
 
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
-        match self
-            .view()
-            .into_broadcast(&traversal.shape)
-            .and_then(|view| view.into_permuted(&traversal.order))
-        {
-            Ok(view) => {
-                binder.record::<Self::Reader>();
-                Input::<LinearView<S::Element>>::pass(&&view, binder);
-                Runs::of(&view, traversal.width).bind(binder);
-            }
-            Err(error) => binder.refuse(error),
-        }
+        binder.record::<Self::Reader>();
+        Input::<Span<S::Element>>::pass(self, binder);
+        bind_access(Layout::of(self), traversal, binder);
     }
 }
+
+impl<S: StorageMut> Source for Current<'_, S> {
+    type Item = S::Element;
+    type Reader = ViewReader<S::Element>;
+    const WIDEST: usize = size_of::<S::Element>();
+
+    fn home(&self) -> Option<&Device> {
+        Some(self.0.device())
+    }
+
+    fn shape(&self) -> Result<Dims> {
+        Ok(Dims::from_slice(self.0.layout().shape()))
+    }
+
+    fn for_each_layout(&self, visit: &mut dyn FnMut(Layout)) {
+        visit(Layout::of_cell(self.0));
+    }
+
+    fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
+        binder.record::<Self::Reader>();
+        self.0.pass(binder);
+        bind_access(Layout::of_cell(self.0), traversal, binder);
+    }
+}
+
+impl<S> Clone for Current<'_, S> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<S> Copy for Current<'_, S> {}

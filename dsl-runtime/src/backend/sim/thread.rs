@@ -186,14 +186,14 @@ impl Machine<'_> {
                 };
                 thread.set(instruction, 0, address.into());
             }
-            Action::Load(memory) => {
+            Action::Load(memory, _) => {
                 for index in 0..instruction.results.len() {
                     let value =
                         self.load(request(memory, thread, index, false), instruction, thread, shared)?;
                     thread.set(instruction, index, value);
                 }
             }
-            Action::Store(memory) => {
+            Action::Store(memory, _) => {
                 for index in 1..instruction.args.len() {
                     self.store(
                         request(memory, thread, index - 1, true),

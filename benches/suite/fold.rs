@@ -1,0 +1,46 @@
+//! What the host makes of one line.
+
+use crate::data::walk;
+use crate::measure::Expected;
+
+pub type Element<'a> = &'a (dyn Fn(&[usize]) -> f64 + Sync);
+
+#[derive(Clone, Copy)]
+pub enum Fold {
+    Sum,
+    Mean,
+    Variance,
+    Max,
+    ArgMax,
+}
+
+impl Fold {
+    pub fn over(
+        self,
+        start: Vec<usize>,
+        shape: &[usize],
+        axes: &[usize],
+        count: usize,
+        element: Element,
+    ) -> Expected {
+        let (mut sum, mut squares, mut best, mut position) = (0.0, 0.0, (f64::NEG_INFINITY, 0.0), 0.0);
+        walk(start, shape, axes, count, |at| {
+            let value = element(at);
+            (sum, squares) = (sum + value, squares + value * value);
+            best = if value > best.0 { (value, position) } else { best };
+            position += 1.0;
+        });
+        // Partial sums of random values are about as large as their norm, or as the sum itself.
+        let scale = 8.0 * f64::sqrt(squares) + 2.0 * f64::abs(sum);
+        match self {
+            Self::Sum => Expected { value: sum, scale },
+            Self::Mean => Expected { value: sum / position, scale: scale / position },
+            Self::Variance => {
+                let value = (squares - sum * sum / position) / (position - 1.0);
+                Expected { value, scale: 4.0 * value }
+            }
+            Self::Max => Expected { value: best.0, scale: 0.0 },
+            Self::ArgMax => Expected { value: best.1, scale: 0.0 },
+        }
+    }
+}

@@ -1,0 +1,111 @@
+//! The engine that reduces each line, and then maps its elements with the result, reading them once if it can.
+
+mod kernels;
+mod layers;
+
+pub use layers::{layer_norm, log_softmax, rms_norm, softmax};
+
+use crate::lines::{Arrangement, Budget, Exchange, Plan};
+use crate::op::Operator;
+use crate::reduce::stages::Borrowed;
+use crate::source::{
+    Applied, Apply, Function, Source, Target, Zip, applying, full_width, is_transposed, locate,
+};
+use crate::tuning::{self, BLOCK, NORMALIZE_ELEMENTS, NORMALIZE_MOST_PARTS, STRIP_BYTES};
+use crate::{Axes, Keep, contiguous, reduce};
+use kernels::{normalize_lines, normalize_parts};
+use warpwright::prelude::*;
+use warpwright::{Dims, Result, Strides};
+
+/// Reduces along `axes` with `op`, and applies `function` to each element and its line's result.
+///
+/// ```
+/// # extern crate warpwright_runtime as warpwright;
+/// # use {warpwright::prelude::*, warpwright_prims::{self as prims, op}};
+/// let x = Device::any()?.upload(&[1.0f32, 3.0, 2.0, 2.0], [2, 2])?;
+/// let shares = prims::normalize(&x, op::Sum, -1, device_fn!(|x: f32, sum: f32| x / sum))?;
+/// assert_eq!(shares.to_vec()?, [0.25, 0.75, 0.5, 0.5]);
+/// # Ok::<(), warpwright::Error>(())
+/// ```
+pub fn normalize<S: Source, O: Operator<S::Item>, F, Out: Element>(
+    source: S,
+    op: O,
+    axes: impl Axes,
+    function: F,
+) -> Result<DeviceTensor<Out>>
+where
+    F: Apply<(S::Item, O::Output), OnDevice: Function<(S::Item, O::Output), Output = Out>>,
+{
+    let (device, shape) = locate(&source)?;
+    let mut output = device.uninit(&shape)?;
+    normalize_into(&source, &op, &axes, function, &&mut output).map(|()| output)
+}
+
+fn normalize_into<S: Source, O: Operator<S::Item>, F, T: Target>(
+    source: &S,
+    op: &O,
+    axes: &impl Axes,
+    function: F,
+    target: &T,
+) -> Result<()>
+where
+    F: Apply<(S::Item, O::Output), OnDevice: Function<(S::Item, O::Output), Output = T::Item>>,
+{
+    let shape = target.first_layout().shape;
+    let axes = axes.positions(&Strides::contiguous(shape)?)?;
+    match () {
+        _ if shape.contains(&0) => Ok(()),
+        _ if is_transposed(source, shape) => run(&&contiguous(source)?, op, &axes, function, target),
+        _ => run(source, op, &axes, function, target),
+    }
+}
+
+fn run<S: Source, O: Operator<S::Item>, F, T: Target>(
+    source: &S,
+    op: &O,
+    axes: &[usize],
+    function: F,
+    target: &T,
+) -> Result<()>
+where
+    F: Apply<(S::Item, O::Output), OnDevice: Function<(S::Item, O::Output), Output = T::Item>>,
+{
+    let (device, size) = (target.home(), S::WIDEST.max(T::WIDEST).max(1));
+    let budget = Budget {
+        width: full_width(size),
+        size,
+        elements: tuning::get("NE", NORMALIZE_ELEMENTS) * 4 / size_of::<S::Item>().max(4),
+        warps: tuning::get("NW", BLOCK / WARP_SIZE),
+        strip_bytes: tuning::get("NS", STRIP_BYTES),
+        read: size_of::<S::Item>(),
+        written: size_of::<T::Item>().max(1),
+        ordered: !O::COMMUTES,
+    };
+    let mut plan = Plan::new(&Arrangement::row_major(target.first_layout().shape, axes, size), budget);
+    plan.lines.parts_together = true;
+    let Plan { traversal, tile, lines } = &plan;
+    let children = plan.parts().next_power_of_two().max(tile.team.lanes);
+    if children > NORMALIZE_MOST_PARTS.min(tile.team.lanes * 8) {
+        let axes: Dims<isize> = axes.iter().map(|&axis| axis as isize).collect();
+        let results = reduce(source, Borrowed(op), Keep(&axes[..]))?;
+        return crate::map::run(&Applied { source: Zip((source, &results)), function }, target);
+    }
+    let (reader, function, writer) = (traversal.of(source), applying(&function), traversal.onto(target));
+    if plan.parts() == 1 {
+        return normalize_lines::launch(device, plan.grid(), reader, op, function, writer, lines, *tile);
+    }
+    let (exchange, mut scratch) =
+        Exchange::new::<O::State>(device, (plan.groups(), plan.parts()), (tile.team, tile.lines), children)?;
+    normalize_parts::launch(
+        device,
+        plan.grid(),
+        reader,
+        op,
+        function,
+        writer,
+        lines,
+        *tile,
+        exchange,
+        &mut scratch.words,
+    )
+}

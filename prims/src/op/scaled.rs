@@ -1,0 +1,122 @@
+//! Operators that sum terms which would overflow, and so keep them relative to the largest.
+
+use super::{Operator, fold_tree};
+use crate::Number;
+use warpwright::prelude::*;
+use warpwright::{Error, Result};
+
+/// The state of [`LogSumExp`], [`L2Norm`] and [`LpNorm`].
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub struct Scaled<F> {
+    /// About the largest element, and always finite.
+    pub scale: F,
+    /// The sum of the terms, each relative to that of `scale`.
+    pub sum: F,
+}
+
+/// `ln(sum(e^x))`, without overflow.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub struct LogSumExp;
+
+/// `sqrt(sum(x^2))`, without overflow or underflow.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub struct L2Norm;
+
+/// `sum(|x|^p)^(1 / p)`, without overflow or underflow.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub struct LpNorm(f64);
+
+impl LpNorm {
+    /// The norm of order `p`, which must be positive and finite. For infinity there is [`MaxAbs`](super::MaxAbs).
+    pub fn new(p: f64) -> Result<Self> {
+        match p > 0.0 && p.is_finite() {
+            true => Ok(Self(p)),
+            false => Err(Error::Shape(format!("a norm's order must be positive and finite, not {p}"))),
+        }
+    }
+}
+
+/// `e^x` for an `x` that is not positive. A result of 16 bits hides the error of the quicker form.
+#[device]
+pub(crate) fn shifted_exp<T: Number>(x: T::Computed) -> T::Computed {
+    if size_of::<T::Real>() == 2 {
+        (x * T::Computed::cast_from(std::f64::consts::LOG2_E)).exp2()
+    } else {
+        x.exp()
+    }
+}
+
+/// The power of two just below a normal `size`. Dividing by it is exact.
+#[device]
+fn power_of_two<F: Float>(size: F) -> F {
+    F::from_bits(size.to_bits() & F::INFINITY.to_bits())
+}
+
+macro_rules! scaled {
+    ($($name:ident from $least:ident, $this:ident {
+        size |$element:ident| $size:expr, round |$largest:ident| $round:expr, term |$x:ident, $scale:ident| $term:expr, |$state:ident| $finish:expr
+    })*) => {$(
+        #[device]
+        impl<T: Number> Operator<T> for $name {
+            type State = Scaled<T::Computed>;
+            type Output = T::Real;
+            const COMMUTES: bool = true;
+            const USES_POSITIONS: bool = false;
+
+            fn identity(&self) -> Scaled<T::Computed> {
+                Scaled { scale: T::Computed::$least, sum: T::Computed::ZERO }
+            }
+
+            fn lift(&self, value: T, _: usize) -> Scaled<T::Computed> {
+                self.lift_run(&[value], 0, 1)
+            }
+
+            fn combine(&self, left: Scaled<T::Computed>, right: Scaled<T::Computed>) -> Scaled<T::Computed> {
+                let ($this, $x, $scale) = (self, left.scale.min(right.scale), left.scale.max(right.scale));
+                let (small, large) = if left.scale < right.scale { (left.sum, right.sum) } else { (right.sum, left.sum) };
+                Scaled { scale: $scale, sum: small.mul_add($term, large) }
+            }
+
+            fn finish(&self, $state: Scaled<T::Computed>, _: usize) -> T::Real {
+                let $this = self;
+                T::Real::cast_from($finish)
+            }
+
+            fn lift_run(&self, values: &[T], _: usize, _: usize) -> Scaled<T::Computed> {
+                let sizes = Sequence::from_fn(values.len(), |i| {
+                    let $element = T::Computed::cast_from(values[i]);
+                    $size
+                });
+                let $largest = fold_tree(&sizes, |a, b| a.max(b)).max(T::Computed::$least).min(T::Computed::MAX);
+                let ($this, $scale) = (self, $round);
+                let terms = Sequence::from_fn(values.len(), |i| {
+                    let $x = sizes[i];
+                    $term
+                });
+                Scaled { scale: $scale, sum: fold_tree(&terms, |a, b| a + b) }
+            }
+        }
+    )*};
+}
+
+scaled! {
+    LogSumExp from MIN, _op {
+        size |x| x, round |largest| largest, term |x, scale| shifted_exp::<T>(x - scale), |state| state.scale + state.sum.ln()
+    }
+    L2Norm from MIN_POSITIVE, _op {
+        size |x| x.abs(),
+        round |largest| power_of_two(largest),
+        term |x, scale| (x * scale.recip()) * (x * scale.recip()),
+        |state| state.scale * state.sum.sqrt()
+    }
+    LpNorm from MIN_POSITIVE, op {
+        size |x| x.abs(),
+        round |largest| largest,
+        term |x, scale| (x / scale).powf(T::Computed::cast_from(op.0)),
+        |state| state.scale * state.sum.powf(T::Computed::cast_from(op.0).recip())
+    }
+}

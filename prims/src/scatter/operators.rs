@@ -1,0 +1,85 @@
+//! How a destination's old element and its updates become its new one.
+
+use crate::op::{Operator, refinish};
+use std::marker::PhantomData;
+use warpwright::prelude::*;
+use warpwright::words;
+
+/// The last element.
+#[device]
+pub struct Last;
+
+#[device]
+impl<T: Element> Operator<T> for Last {
+    /// With whether there is one.
+    type State = (T, bool);
+    type Output = T;
+    const USES_COUNT: bool = false;
+
+    fn identity(&self) -> (T, bool) {
+        (words::join(Sequence::from_fn(const { words::count::<T>() }, |_| 0)), false)
+    }
+
+    fn lift(&self, value: T, _: usize) -> (T, bool) {
+        (value, true)
+    }
+
+    fn combine(&self, left: (T, bool), right: (T, bool)) -> (T, bool) {
+        if right.1 { right } else { left }
+    }
+
+    fn finish(&self, (value, _): (T, bool), _: usize) -> T {
+        value
+    }
+}
+
+/// An operator whose result is converted back to `T`. A fraction is rounded down to an integer, as in PyTorch.
+#[device]
+pub struct Narrowed<'a, O, T>(pub &'a O, pub PhantomData<T>);
+
+refinish! {
+    [T: Scalar + Element, O: Operator<T, Output: Scalar>] Narrowed<'_, O, T>: |this, state, count| -> T {
+        match this.0.finish(state, count) {
+            result if has_fractions::<O::Output>() && !has_fractions::<T>() => T::cast_from(f64::cast_from(result).floor()),
+            result => T::cast_from(result),
+        }
+    }
+}
+
+#[device]
+fn has_fractions<T: Scalar>() -> bool {
+    f32::cast_from(T::cast_from(0.5f32)) == 0.5
+}
+
+/// An operator that gives its state and count, also for no elements.
+#[device]
+pub struct Unfinished<'a, O>(pub &'a O);
+
+#[device]
+impl<T, O: Operator<T>> Operator<T> for Unfinished<'_, O> {
+    type State = O::State;
+    type Output = (O::State, usize);
+    const COMMUTES: bool = O::COMMUTES;
+
+    fn identity(&self) -> O::State {
+        self.0.identity()
+    }
+
+    fn lift(&self, value: T, position: usize) -> O::State {
+        self.0.lift(value, position)
+    }
+
+    fn combine(&self, left: O::State, right: O::State) -> O::State {
+        self.0.combine(left, right)
+    }
+
+    fn finish(&self, state: O::State, count: usize) -> (O::State, usize) {
+        (state, count)
+    }
+}
+
+/// What `old` becomes with `count` updates that combine to `state`.
+#[device]
+pub fn updated<T, O: Operator<T, Output = T>>(op: &O, old: T, (state, count): (O::State, usize)) -> T {
+    op.finish(op.combine(op.lift(old, 0), state), count + 1)
+}

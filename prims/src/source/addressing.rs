@@ -1,0 +1,202 @@
+//! From a place in a traversal to offsets in one view, and the widest access that the view allows there.
+
+use super::{At, Layout, Traversal, dividing};
+use crate::tuning::{BROKEN_RUNS, VECTOR_BYTES};
+use warpwright::prelude::*;
+use warpwright::{Dims, Span, StrideMap};
+
+#[device]
+pub struct Addressing {
+    /// `None` for a group along which the view does not move.
+    maps: [Option<StrideMap>; 3],
+    step: Step,
+    breaks: Breaks,
+}
+
+/// How the neighbours in an unbroken run lie.
+#[device]
+#[derive(Clone, Copy, PartialEq)]
+enum Step {
+    Repeated,
+    Aligned,
+    Unaligned,
+    Backward,
+    Other(usize),
+}
+
+/// Which runs go past the end of a stretch of evenly spaced elements.
+#[device]
+enum Breaks {
+    Never,
+    /// A few, since stretches have this length.
+    Every(FastDivmod<usize>),
+    Often,
+    /// Often, and also at the end of the third group, which has this length.
+    Wrapping(FastDivmod<u32>),
+}
+
+/// The innermost axes of a traversal that a view crosses at one stride.
+pub struct Stretch {
+    pub len: usize,
+    pub stride: isize,
+    /// How many axes of the traversal lie outside it.
+    pub outside: usize,
+    /// The longest run, up to the traversal's, that is aligned wherever a stretch starts.
+    pub aligned: usize,
+}
+
+impl Stretch {
+    pub fn of(layout: Layout, traversal: &Traversal) -> Self {
+        let Traversal { shape, order, cuts, .. } = traversal;
+        let (mut len, mut stride, mut outside) = (1, 1, order.len());
+        while outside > cuts[usize::from(!traversal.wraps)] {
+            let axis = order[outside - 1];
+            match (shape[axis], traversal.stride(layout, axis)) {
+                (1, _) => {}
+                (_, next) if len == 1 => stride = next,
+                (_, next) if stride.checked_mul(len as isize) == Some(next) => {}
+                _ => break,
+            }
+            (len, outside) = (len * shape[axis], outside - 1);
+        }
+        let strides = order[..outside].iter().map(|&axis| traversal.stride(layout, axis).unsigned_abs());
+        let starts = strides.fold(layout.address, |bits, stride| bits | stride.wrapping_mul(layout.size));
+        let mut aligned = traversal.width;
+        while aligned > 1 && !starts.is_multiple_of(dividing(VECTOR_BYTES, aligned * layout.size)) {
+            aligned /= 2;
+        }
+        Self { len, stride, outside, aligned }
+    }
+}
+
+impl Addressing {
+    pub fn new(layout: Layout, traversal: &Traversal) -> Self {
+        let Traversal { shape, width, anywhere, wraps, .. } = traversal;
+        let maps = std::array::from_fn(|group| {
+            let axes = traversal.group(group).iter().filter(|&&axis| shape[axis] != 1);
+            let (lens, strides): (Dims, Dims<isize>) =
+                axes.map(|&axis| (shape[axis], traversal.stride(layout, axis))).unzip();
+            strides.iter().any(|&stride| stride != 0).then(|| StrideMap::new(&lens, &strides))
+        });
+        let Stretch { len, stride, outside, aligned } = Stretch::of(layout, traversal);
+        let is_whole = outside == traversal.cuts[usize::from(!wraps)];
+        let breaks = match len {
+            _ if *width == 1 || is_whole || (!anywhere && len.is_multiple_of(*width)) => Breaks::Never,
+            _ if *wraps => Breaks::Wrapping(FastDivmod::new(traversal.lens()[2] as u32)),
+            _ if len >= BROKEN_RUNS * width => Breaks::Every(FastDivmod::new(len)),
+            _ => Breaks::Often,
+        };
+        let step = match stride {
+            _ if *width == 1 || matches!(breaks, Breaks::Often | Breaks::Wrapping(_)) => Step::Aligned,
+            0 => Step::Repeated,
+            1 if aligned == *width && !anywhere && matches!(breaks, Breaks::Never) => Step::Aligned,
+            1 => Step::Unaligned,
+            -1 => Step::Backward,
+            _ => Step::Other(stride as usize),
+        };
+        Self { maps, step, breaks }
+    }
+}
+
+#[device]
+impl Addressing {
+    pub fn offset(&self, at: At) -> usize {
+        let mut offset = 0usize;
+        #[unroll]
+        for (map, position) in self.maps.iter().zip(at) {
+            if let Some(map) = map {
+                offset = offset.wrapping_add(map.offset(position));
+            }
+        }
+        offset
+    }
+
+    /// Whether the elements of an unbroken run follow each other.
+    pub fn is_dense(&self) -> bool {
+        matches!(self.step, Step::Aligned | Step::Unaligned)
+    }
+
+    pub fn is_aligned(&self) -> bool {
+        matches!(self.step, Step::Aligned)
+    }
+
+    pub fn is_unbroken(&self, at: At, width: usize) -> bool {
+        match &self.breaks {
+            Breaks::Never => true,
+            Breaks::Every(len) => len.div_mod(at[2]).1 + width <= len.divisor(),
+            _ => false,
+        }
+    }
+
+    /// The place of the `i`th element of the run from `at`.
+    pub fn along(&self, [outer, middle, inner]: At, i: usize) -> At {
+        match &self.breaks {
+            Breaks::Wrapping(len) => {
+                let (carry, inner) = len.div_mod((inner + i) as u32);
+                [outer, middle + carry as usize, inner as usize]
+            }
+            _ => [outer, middle, inner + i],
+        }
+    }
+
+    /// The offsets of the run from `at`.
+    pub fn offsets(&self, at: At, width: usize) -> Sequence<usize> {
+        if !self.is_unbroken(at, width) {
+            return Sequence::from_fn(width, |i| self.offset(self.along(at, i)));
+        }
+        let step = match self.step {
+            Step::Repeated => 0,
+            Step::Aligned | Step::Unaligned => 1,
+            Step::Backward => usize::MAX,
+            Step::Other(step) => step,
+        };
+        Sequence::from_fn(width, |i| self.offset(at).wrapping_add(i.wrapping_mul(step)))
+    }
+
+    pub fn load<T: Element>(&self, data: &Span<T>, at: At, width: usize) -> Sequence<T> {
+        if matches!(self.step, Step::Other(_)) || !self.is_unbroken(at, width) {
+            let offsets = self.offsets(at, width);
+            return Sequence::from_fn(width, |i| data[offsets[i]]);
+        }
+        let offset = self.offset(at);
+        match self.step {
+            Step::Aligned => data.load_sequence(offset, width),
+            Step::Unaligned => data.load_unaligned(offset, width),
+            Step::Backward => reversed(&data.load_unaligned(offset.wrapping_sub(width - 1), width)),
+            _ => {
+                let value = data[offset];
+                Sequence::from_fn(width, |_| value)
+            }
+        }
+    }
+
+    pub fn store<T: Element>(&self, data: &mut Span<T>, at: At, values: &[T]) {
+        if matches!(self.step, Step::Other(_) | Step::Repeated) || !self.is_unbroken(at, values.len()) {
+            #[unroll]
+            for (offset, value) in self.offsets(at, values.len()).into_iter().zip(values) {
+                data[offset] = *value;
+            }
+            return;
+        }
+        let offset = self.offset(at);
+        match self.step {
+            Step::Aligned => data.store_vector(offset, values),
+            Step::Unaligned => data.store_unaligned(offset, values),
+            _ => data.store_unaligned(offset.wrapping_sub(values.len() - 1), &reversed(values)),
+        }
+    }
+
+    /// How far the run of `width` from `at` starts behind an aligned one, if the first element is `first` behind.
+    pub fn skew(&self, first: usize, at: At, width: usize) -> usize {
+        match self.step {
+            Step::Unaligned => first.wrapping_add(self.offset(at)) % width,
+            Step::Backward => !first.wrapping_add(self.offset(at)) % width,
+            _ => 0,
+        }
+    }
+}
+
+#[device]
+fn reversed<T: Element>(values: &[T]) -> Sequence<T> {
+    Sequence::from_fn(values.len(), |i| values[values.len() - 1 - i])
+}
