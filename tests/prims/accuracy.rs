@@ -87,7 +87,8 @@ fn worst<T: Float + prims::Number<Real = T>>(inputs: &[T], function: Real, formu
         if !rounded.is_finite() || !found.is_finite() {
             return (if found == rounded || (found.is_nan() && rounded.is_nan()) { 0.0 } else { f64::INFINITY }, x);
         }
-        let is_moderate = (1e-20..30.0).contains(&x.to_f64().abs());
+        // Further out, 256 bits overflow or cancel, and the functions are so flat or simple that `f64` will do.
+        let is_moderate = (1e-20..1100.0).contains(&x.to_f64().abs()) && expected != 0.0;
         let exact = if size_of::<T>() == 8 && is_moderate { formula(Exact::big(x.to_f64())) } else { rough };
         let binade = f64::from_bits(expected.abs().max(T::MIN_POSITIVE.to_f64()).to_bits() >> 52 << 52);
         (((exact - found.to_f64()) / binade).to_f64().abs() / T::EPSILON.to_f64(), x)

@@ -82,7 +82,7 @@ impl Exact {
     }
 
     pub fn log1p(&self) -> Self {
-        self.either(libm::log1p, |_| (self.clone() + 1.0).ln())
+        self.either(libm::log1p, |_| if self.to_f64().abs() < 1e-30 { self.clone() } else { (self.clone() + 1.0).ln() })
     }
 
     pub fn erfc(&self) -> Self {

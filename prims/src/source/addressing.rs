@@ -8,7 +8,7 @@ use warpwright::{Dims, Span, StrideMap};
 #[device]
 pub struct Addressing {
     /// `None` for a group along which the view does not move.
-    maps: [Option<StrideMap>; 3],
+    maps: (Option<StrideMap>, Option<StrideMap>, Option<StrideMap>),
     step: Step,
     breaks: Breaks,
 }
@@ -72,12 +72,12 @@ impl Stretch {
 impl Addressing {
     pub fn new(layout: Layout, traversal: &Traversal) -> Self {
         let Traversal { shape, width, anywhere, wraps, .. } = traversal;
-        let maps = std::array::from_fn(|group| {
+        let map = |group| {
             let axes = traversal.group(group).iter().filter(|&&axis| shape[axis] != 1);
             let (lens, strides): (Dims, Dims<isize>) =
                 axes.map(|&axis| (shape[axis], traversal.stride(layout, axis))).unzip();
             strides.iter().any(|&stride| stride != 0).then(|| StrideMap::new(&lens, &strides))
-        });
+        };
         let Stretch { len, stride, outside, aligned } = Stretch::of(layout, traversal);
         let is_whole = outside == traversal.cuts[usize::from(!wraps)];
         let breaks = match len {
@@ -94,21 +94,15 @@ impl Addressing {
             -1 => Step::Backward,
             _ => Step::Other(stride as usize),
         };
-        Self { maps, step, breaks }
+        Self { maps: (map(0), map(1), map(2)), step, breaks }
     }
 }
 
 #[device]
 impl Addressing {
     pub fn offset(&self, at: At) -> usize {
-        let mut offset = 0usize;
-        #[unroll]
-        for (map, position) in self.maps.iter().zip(at) {
-            if let Some(map) = map {
-                offset = offset.wrapping_add(map.offset(position));
-            }
-        }
-        offset
+        let part = |map: &Option<StrideMap>, position: usize| if let Some(map) = map { map.offset(position) } else { 0 };
+        part(&self.maps.0, at[0]).wrapping_add(part(&self.maps.1, at[1])).wrapping_add(part(&self.maps.2, at[2]))
     }
 
     /// Whether the elements of an unbroken run follow each other.

@@ -4,7 +4,7 @@ use super::memory::{Bytes, Heap};
 use super::program::{Code, Instruction, Program};
 use super::races::{Known, Order};
 use super::thread::{Machine, Outcome, Status, Thread, Watched, found};
-use crate::backend::Grid;
+use crate::backend::{Grid, Raised};
 use crate::error::Cause;
 use crate::ir::{Action, Param, Space, WARP_SIZE, WarpOp};
 use fastrand::Rng;
@@ -29,6 +29,8 @@ struct Scheduler<'a> {
     spare_registers: Vec<Vec<u128>>,
     /// `None` runs everything in ascending order.
     rng: Option<Rng>,
+    /// The first check that has failed. As on a GPU, it ends its thread only.
+    fault: Option<Box<Raised>>,
 }
 
 pub(super) fn run(
@@ -73,12 +75,13 @@ pub(super) fn run(
         registers,
         spare_registers: Vec::new(),
         rng: (seed != 0).then(|| Rng::with_seed(seed)),
+        fault: None,
     };
     let outcome = scheduler.run();
     for (start, watched) in scheduler.machine.allocations {
         *heap.find(start).1 = watched.bytes;
     }
-    outcome
+    scheduler.fault.map_or(outcome, Err)
 }
 
 impl Scheduler<'_> {
@@ -106,7 +109,11 @@ impl Scheduler<'_> {
                 return Ok(());
             }
             for block in self.order(resident.len()) {
-                self.step_block(&mut resident[block])?;
+                match self.step_block(&mut resident[block]) {
+                    // The threads that are left would go on with garbage.
+                    Err(_) if self.fault.is_some() => resident[block].threads.clear(),
+                    outcome => outcome?,
+                }
             }
             resident.retain(|block| block.threads.iter().any(|thread| thread.status != Status::Done));
 
@@ -115,7 +122,7 @@ impl Scheduler<'_> {
                 (idle_rounds, self.machine.idle_passes) = (0, 0);
             } else if room < MOST_RESIDENT {
                 room += 1;
-            } else if idle_rounds > IDLE_ROUNDS && self.machine.idle_passes > IDLE_PASSES {
+            } else if idle_rounds > IDLE_ROUNDS && (self.fault.is_some() || self.machine.idle_passes > IDLE_PASSES) {
                 return Err(found(&program.instructions[self.machine.idle_loop], Cause::Deadlock));
             }
         }
@@ -160,7 +167,13 @@ impl Scheduler<'_> {
             thread.registers = self.spare_registers.pop().unwrap_or_default();
             thread.registers.clone_from(&self.registers);
         }
-        self.machine.run(thread, shared)?;
+        match self.machine.run(thread, shared) {
+            Err(raised) if matches!(*raised, Raised::Check(..)) => {
+                self.fault.get_or_insert(raised);
+                thread.status = Status::Done;
+            }
+            outcome => outcome?,
+        }
         if thread.status == Status::Done {
             self.spare_registers.push(std::mem::take(&mut thread.registers));
         }
