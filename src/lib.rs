@@ -1,5 +1,7 @@
 #![doc = include_str!("../README.md")]
 
+#[cfg(feature = "dynamic")]
+pub use warpwright_dynamic as dynamic;
 pub use warpwright_prims::{self as prims, op};
 pub use warpwright_runtime::*;
 

@@ -50,8 +50,24 @@ pub fn shape(text: &str) -> Result<Vec<usize>> {
 }
 
 impl Case {
+    /// The cases that a command's arguments ask for: a file, and any names in it.
+    pub fn choose(args: Vec<String>) -> Result<Vec<Self>> {
+        let (path, names) =
+            args.split_first().map_or(("benches/cases.txt", &[][..]), |(path, names)| (path, names));
+        let text = std::fs::read_to_string(path).map_err(|error| format!("cannot read {path}: {error}"))?;
+        let mut cases = Self::parse_all(&text).map_err(|error| format!("{path}:{error}"))?;
+        if cases.is_empty() {
+            return Err(format!("{path} has no cases").into());
+        }
+        if let Some(unknown) = names.iter().find(|name| cases.iter().all(|case| case.name != **name)) {
+            return Err(format!("{path} has no case `{unknown}`").into());
+        }
+        cases.retain(|case| names.is_empty() || names.contains(&case.name));
+        Ok(cases)
+    }
+
     /// An error starts with the line's number.
-    pub fn parse_all(text: &str) -> Result<Vec<Self>> {
+    fn parse_all(text: &str) -> Result<Vec<Self>> {
         let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
         let lines = text.split(['\r', '\n']).map(|line| line.split('#').next().unwrap_or_default());
         let lines = (1..).zip(lines).filter(|(_, line)| !line.trim().is_empty());

@@ -1,4 +1,4 @@
-//! Checks and times the cases in a file: `suite [CASES [NAME...]]`. `docs/performance.md` has the format and the method.
+//! Checks and times the cases in a file: `suite [--check | --time] [CASES [NAME...]]`. `docs/performance.md` has the format and the method.
 //!
 //! Each line of output is the case's name, `warpwright`, microseconds per call, and the first call's milliseconds.
 
@@ -10,6 +10,7 @@ mod operations;
 mod timing;
 
 use case::Case;
+use measure::Task;
 use std::process::ExitCode;
 use warpwright::Device;
 
@@ -23,22 +24,21 @@ fn main() -> ExitCode {
 }
 
 fn run() -> Result<ExitCode> {
-    let mut args = std::env::args().skip(1).filter(|arg| arg != "--bench");
-    let (path, names) = (args.next().unwrap_or("benches/cases.txt".into()), Vec::from_iter(args));
-    let text = std::fs::read_to_string(&path).map_err(|error| format!("cannot read {path}: {error}"))?;
-    let mut cases = Case::parse_all(&text).map_err(|error| format!("{path}:{error}"))?;
-    if cases.is_empty() {
-        return Err(format!("{path} has no cases").into());
-    }
-    if let Some(unknown) = names.iter().find(|name| cases.iter().all(|case| case.name != **name)) {
-        return Err(format!("{path} has no case `{unknown}`").into());
-    }
-    cases.retain(|case| names.is_empty() || names.contains(&case.name));
+    let (flags, args): (Vec<_>, Vec<_>) =
+        std::env::args().skip(1).filter(|arg| arg != "--bench").partition(|arg| arg.starts_with("--"));
+    let task = match &Vec::from_iter(flags.iter().map(String::as_str))[..] {
+        [] => Task::Both,
+        ["--check"] => Task::Check,
+        ["--time"] => Task::Time,
+        _ => return Err(format!("the one option is --check or --time, not {}", flags.join(" ")).into()),
+    };
+    let cases = Case::choose(args)?;
 
     let (device, mut status) = (Device::any()?, ExitCode::SUCCESS);
     eprintln!("running on {device}");
     for case in &cases {
-        match operations::run(&device, case) {
+        match operations::run(&device, case, task) {
+            Ok(Some(_)) if task == Task::Check => {}
             Ok(Some(timing)) => {
                 println!("{}\twarpwright\t{:.1}\t{:.1}", case.name, timing.micros, timing.first_millis)
             }

@@ -10,6 +10,14 @@ use warpwright::prelude::*;
 const REFERENCE_WORK: usize = 1 << 26;
 const SAMPLES: std::ops::RangeInclusive<usize> = 4..=1024;
 
+/// Checks take the host longer than timings, and many processes can share them.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Task {
+    Both,
+    Check,
+    Time,
+}
+
 pub struct Timing {
     pub micros: f64,
     pub first_millis: f64,
@@ -42,7 +50,7 @@ pub struct Reference<'a> {
 }
 
 pub fn measure<T: Numeric>(
-    device: &Device,
+    (device, task): (&Device, Task),
     reference: &Reference,
     call: &dyn Fn() -> warpwright::Result<DeviceTensor<T>>,
 ) -> Result<Option<Timing>> {
@@ -58,7 +66,9 @@ pub fn measure<T: Numeric>(
     }
     let len = output.len();
     let output = output.into_reshaped([len])?;
-    for (position, Expected { value, scale }) in sample(reference) {
+    for (position, Expected { value, scale }) in
+        if task != Task::Time { sample(reference) } else { Vec::new() }
+    {
         let found = f64::cast_from(output.slice(0, position..=position)?.to_vec()?[0]);
         let (computed, stored) = match size_of::<T>() {
             _ if !is_float::<T>() => (0.0, 0.0),
@@ -72,7 +82,10 @@ pub fn measure<T: Numeric>(
         }
     }
     drop(output);
-    Ok(Some(Timing { micros: median_micros(device, &mut || call().map(drop))?, first_millis }))
+    Ok(Some(Timing {
+        micros: if task == Task::Check { f64::NAN } else { median_micros(device, &mut || call().map(drop))? },
+        first_millis,
+    }))
 }
 
 /// The reference at every position of a small output; else at the first, the last and random ones.

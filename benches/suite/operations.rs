@@ -4,21 +4,21 @@ use crate::Result;
 use crate::case::{self, Case, Values, View};
 use crate::data::{Operand, is_float, walk};
 use crate::fold::{Element, Fold};
-use crate::measure::{Expected, Reference, Timing, measure};
+use crate::measure::{Expected, Reference, Task, Timing, measure};
 use warpwright::prelude::*;
 
 /// `None` if the library does not have the operation.
 type Outcome = Result<Option<Timing>>;
 
-pub fn run(device: &Device, case: &Case) -> Outcome {
+pub fn run(device: &Device, case: &Case, task: Task) -> Outcome {
     match case.dtype.as_str() {
-        "f16" => Bench::<f16>::new(device, case)?.float(),
-        "bf16" => Bench::<bf16>::new(device, case)?.float(),
-        "f32" => Bench::<f32>::new(device, case)?.float(),
-        "f64" => Bench::<f64>::new(device, case)?.float(),
-        "u8" => Bench::<u8>::new(device, case)?.numeric(),
-        "i32" => Bench::<i32>::new(device, case)?.numeric(),
-        _ => Bench::<i64>::new(device, case)?.numeric(),
+        "f16" => Bench::<f16>::new(device, case, task)?.float(),
+        "bf16" => Bench::<bf16>::new(device, case, task)?.float(),
+        "f32" => Bench::<f32>::new(device, case, task)?.float(),
+        "f64" => Bench::<f64>::new(device, case, task)?.float(),
+        "u8" => Bench::<u8>::new(device, case, task)?.numeric(),
+        "i32" => Bench::<i32>::new(device, case, task)?.numeric(),
+        _ => Bench::<i64>::new(device, case, task)?.numeric(),
     }
 }
 
@@ -30,6 +30,7 @@ impl<T: Numeric + op::Accumulate + prims::Key> Number for T {}
 struct Bench<'a, T> {
     device: &'a Device,
     case: &'a Case,
+    task: Task,
     x: Operand<T>,
 }
 
@@ -50,9 +51,11 @@ impl<T: Float + Number> Bench<'_, T> {
                     value: silu(i) * y.at(i),
                     scale: slack * (silu(i) * y.at(i)).abs().max(1.0),
                 };
-                measure(self.device, &Reference { shape: x.shape().into(), work: 1, at: &expected }, &|| {
-                    x.silu().mul(y.tensor.cast()).eval()
-                })
+                measure(
+                    (self.device, self.task),
+                    &Reference { shape: x.shape().into(), work: 1, at: &expected },
+                    &|| x.silu().mul(y.tensor.cast()).eval(),
+                )
             }
             "mean" => self.reduction(Fold::Mean, &at, &|axes| prims::reduce(x, op::Mean, axes)),
             "var" => {
@@ -79,11 +82,16 @@ impl<T: Float + Number> Bench<'_, T> {
 }
 
 impl<'a, T: Number> Bench<'a, T> {
-    fn new(device: &'a Device, case: &'a Case) -> Result<Self> {
+    fn new(device: &'a Device, case: &'a Case, task: Task) -> Result<Self> {
         let values = if case.has_indices() { Values::Random } else { case.values };
         // Keys fill four bytes. Other integers are small enough that their sums stay exact in `f64`.
         let bound = if matches!(&*case.op, "sort" | "topk") { 1 << 31 } else { 1 << 20 };
-        Ok(Self { device, case, x: Operand::values(device, &case.base, &case.view, (1, values), bound)? })
+        Ok(Self {
+            device,
+            case,
+            task,
+            x: Operand::values(device, &case.base, &case.view, (1, values), bound)?,
+        })
     }
 
     fn second(&self, shape: &[usize]) -> Result<Operand<T>> {
@@ -98,7 +106,7 @@ impl<'a, T: Number> Bench<'a, T> {
                 let y = self.second(&case::shape(shape)?)?;
                 let shape = prims::Source::shape(&x.add(&y.tensor))?.to_vec();
                 let reference = Reference { shape, work: 1, at: &|i| wrapped::<T>(at(i) + y.at(i)).into() };
-                measure(self.device, &reference, &|| x.add(&y.tensor).eval())
+                measure((self.device, self.task), &reference, &|| x.add(&y.tensor).eval())
             }
             ("contiguous", _) => self.elementwise(&at, &|| prims::contiguous(x)),
             ("cast", "f16") => self.cast::<f16>(),
@@ -128,7 +136,9 @@ impl<'a, T: Number> Bench<'a, T> {
                 }
                 let reference =
                     Reference { shape: vec![kept.len()], work: 1, at: &|at| Expected::exactly(kept[at[0]]) };
-                measure(self.device, &reference, &|| select()?.values.into_sliced(0, ..kept.len()))
+                measure((self.device, self.task), &reference, &|| {
+                    select()?.values.into_sliced(0, ..kept.len())
+                })
             }
             ("histogram", bins) => {
                 let bins: usize = bins.parse().map_err(|_| format!("`{bins}` is no number of bins"))?;
@@ -139,7 +149,7 @@ impl<'a, T: Number> Bench<'a, T> {
                 }
                 let reference =
                     Reference { shape: vec![bins], work: 1, at: &|at| Expected::exactly(counts[at[0]]) };
-                measure(self.device, &reference, &|| prims::histogram(x, bins, low..=high))
+                measure((self.device, self.task), &reference, &|| prims::histogram(x, bins, low..=high))
             }
             _ => Ok(None),
         }
@@ -147,7 +157,7 @@ impl<'a, T: Number> Bench<'a, T> {
 
     fn elementwise<Out: Numeric>(&self, expected: Element, call: Call<Out>) -> Outcome {
         measure(
-            self.device,
+            (self.device, self.task),
             &Reference { shape: self.x.tensor.shape().into(), work: 1, at: &|at| expected(at).into() },
             call,
         )
@@ -177,7 +187,7 @@ impl<'a, T: Number> Bench<'a, T> {
         };
         let signed = Vec::from_iter(axes.iter().map(|&axis| axis as isize));
         measure(
-            self.device,
+            (self.device, self.task),
             &Reference { shape: kept.iter().map(|&axis| shape[axis]).collect(), work, at: &expected },
             &|| call(&signed),
         )
@@ -201,9 +211,11 @@ impl<'a, T: Number> Bench<'a, T> {
             start[axis] = 0;
             fold.over(start, shape, &[axis], output[axis] + 1, &|at| self.x.at(at))
         };
-        measure(self.device, &Reference { shape: shape.into(), work: shape[axis], at: &expected }, &|| {
-            call(axis as isize)
-        })
+        measure(
+            (self.device, self.task),
+            &Reference { shape: shape.into(), work: shape[axis], at: &expected },
+            &|| call(axis as isize),
+        )
     }
 
     /// All elements, in row-major order.
@@ -231,7 +243,7 @@ impl<'a, T: Number> Bench<'a, T> {
         at: &(dyn Fn(&[usize]) -> Expected + Sync),
         call: Call<Out>,
     ) -> Outcome {
-        measure(self.device, &Reference { shape, work: self.x.tensor.shape()[axis], at }, call)
+        measure((self.device, self.task), &Reference { shape, work: self.x.tensor.shape()[axis], at }, call)
     }
 
     /// The `top` largest elements of each line, or else all in ascending order.
@@ -276,7 +288,7 @@ impl<'a, T: Number> Bench<'a, T> {
             true => prims::index_select(x, axis as isize, &list),
             false => prims::gather(x, axis as isize, &indices.tensor),
         };
-        measure(self.device, &Reference { shape, work: 1, at: &expected }, &call)
+        measure((self.device, self.task), &Reference { shape, work: 1, at: &expected }, &call)
     }
 
     fn scatter(&self) -> Outcome {
@@ -296,7 +308,11 @@ impl<'a, T: Number> Bench<'a, T> {
             true => prims::index_add(x, axis as isize, &list, &updates.tensor),
             false => prims::scatter_add(x, axis as isize, &indices.tensor, &updates.tensor),
         };
-        measure(self.device, &Reference { shape: x.shape().into(), work: shape[axis], at: &expected }, &call)
+        measure(
+            (self.device, self.task),
+            &Reference { shape: x.shape().into(), work: shape[axis], at: &expected },
+            &call,
+        )
     }
 }
 

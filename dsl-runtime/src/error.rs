@@ -13,6 +13,8 @@ pub enum Error {
     Fault(Box<Fault>),
     /// Shapes, axes or views that do not fit the operation.
     Shape(String),
+    /// An element type or an operator that is chosen at run time does not fit.
+    Type(String),
     /// A launch past a limit of the device, or with arguments that do not belong to it.
     Launch(String),
     /// A kernel that cannot be turned into device code.
@@ -119,6 +121,7 @@ impl Display for Error {
                 write!(f, "kernel `{}` faulted at {}: {}", fault.kernel, fault.at, fault.cause)
             }
             Self::Shape(text)
+            | Self::Type(text)
             | Self::Launch(text)
             | Self::Compile(text)
             | Self::Unavailable(text)

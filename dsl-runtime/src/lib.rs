@@ -42,7 +42,7 @@ pub use ir::{ScalarType, WARP_SIZE};
 pub use lang::{
     Atomic, AtomicValue, Callable, Convert, DeviceFn, Divisor, Element, FastDivmod, Float, Int, LinearView,
     Numeric, Scalar, Sequence, Span, StrideMap, Tensor, Vectors, bf16x2, check_index, dynamic_shared, f16x2,
-    fence, scope, shared, shared_slice, sync_block, warp, words,
+    fence, scope, shared, shared_slice, sync_block, unchecked, warp, words,
 };
 pub use warpwright_macros::{device, device_fn, kernel};
 

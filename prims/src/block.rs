@@ -38,29 +38,40 @@ pub(crate) fn across_teams<T: Element>(
     identity: T,
     combine: impl Fn(T, T) -> T,
 ) -> Sequence<(T, T)> {
-    let warps = BLOCK_DIM / WARP_SIZE;
-    let values = shared_slice::<T>(warps * own.len() * team.stride);
-    let slot = |warp: usize, i: usize| (warp * own.len() + i) * team.stride + LANE_POS % team.stride;
+    let (warps, columns) = (BLOCK_DIM / WARP_SIZE, own.len() * team.stride);
+    let (values, column) =
+        (shared_slice::<T>((warps + 1) * columns), |i: usize| i * team.stride + LANE_POS % team.stride);
     if LANE_POS < team.stride {
         #[unroll]
         for (i, value) in own.iter().enumerate() {
-            values[slot(WARP_POS, i)] = *value;
+            values[WARP_POS * columns + column(i)] = *value;
+        }
+    }
+    sync_block();
+    if own.len() == 1 && warps <= team.lanes {
+        // Lanes past the last warp repeat it, and nothing that they compute is used.
+        let team = Team { lanes: warps.next_power_of_two(), ..team };
+        let through = team.scan(values[team.own().min(warps - 1) * columns + column(0)], &combine);
+        let before = team.of(through, WARP_POS.saturating_sub(1));
+        let result = (if WARP_POS == 0 { identity } else { before }, team.of(through, warps - 1));
+        return Sequence::from_fn(1, |_| result);
+    }
+    // One thread goes down each column, which saves more than another barrier costs.
+    #[unroll]
+    for first in (0..columns).step_by(BLOCK_DIM) {
+        if first + THREAD_POS < columns {
+            let own = (first + THREAD_POS).min(columns - 1);
+            let mut total = std::mem::replace(&mut values[own], identity);
+            #[unroll]
+            for warp in 1..warps {
+                total = combine(total, std::mem::replace(&mut values[warp * columns + own], total));
+            }
+            values[warps * columns + own] = total;
         }
     }
     sync_block();
     Sequence::from_fn(own.len(), |i| {
-        if warps >= 4 && warps <= team.lanes && warps.is_power_of_two() {
-            let team = Team { lanes: warps, ..team };
-            let (before, total) = team.prefix_and_total(values[slot(team.own(), i)], identity, &combine);
-            return (team.of(before, WARP_POS), total);
-        }
-        let (mut before, mut total) = (identity, values[slot(0, i)]);
-        #[unroll]
-        for other in 1..warps {
-            before = if other == WARP_POS { total } else { before };
-            total = combine(total, values[slot(other, i)]);
-        }
-        (before, total)
+        (values[WARP_POS * columns + column(i)], values[warps * columns + column(i)])
     })
 }
 

@@ -192,7 +192,7 @@ fn run<T: Number, S: Source<Item = T>>(
     let (mut totals, len, width) = (
         device.zeros([bins])?,
         warpwright::Strides::contiguous(&shape)?.len(),
-        full_width(S::WIDEST.max(size_of::<T>())),
+        full_width(source.widest().max(size_of::<T>())),
     );
     let (mut traversal, strides) = (Traversal::flat(&shape, width), leading_strides(source, shape.len()));
     traversal.order.sort_by_key(|&axis| Reverse(strides[axis]));

@@ -21,7 +21,7 @@ mod scatter;
 mod segments;
 mod select;
 mod sort;
-pub mod source;
+mod source;
 mod tuning;
 pub mod warp;
 
@@ -35,12 +35,29 @@ pub use map::create::{arange, band, eye, fill, full, generate, geomspace, linspa
 pub use map::{Fields, contiguous, copy, map, unzip, update};
 pub use normalize::{layer_norm, log_softmax, normalize, rms_norm, softmax};
 pub use reduce::{Axes, Keep, Window, reduce, reduce_into, reduce_windows};
-pub use scan::{Scan, adjacent_difference, scan, scan_seeded, scan_with};
-pub use scatter::*;
+pub use scan::{Scan, adjacent_difference, scan, scan_into, scan_seeded, scan_with};
+pub use scatter::{
+    coordinates, index_add, index_add_unordered, index_copy, index_copy_in_place, index_put,
+    index_put_in_place, index_reduce, index_reduce_in_place, scatter, scatter_add, scatter_add_unordered,
+    scatter_in_place, scatter_nd, scatter_nd_in_place, scatter_nd_reduce, scatter_nd_reduce_in_place,
+    scatter_reduce, scatter_reduce_in_place,
+};
 pub use segments::{Heads, Keys, Offsets, Segments, reduce_segments, scan_segments};
 pub use select::{
     Selection, find_first, nonzero, partition, run_lengths, select, select_if, unique, unique_consecutive,
     unravel,
 };
-pub use sort::*;
-pub use source::{Source, Target, Zip, lazy, positions, scalar};
+pub use sort::{
+    Comparator, Key, Pair, Sort, argsort, bottom_k, lower_bound, merge, merge_pairs, merge_pairs_by, sort,
+    sort_by, sort_pairs, sort_pairs_by, sort_segments, sort_with_indices, top_k, upper_bound,
+};
+pub use source::{
+    Applied, Apply, Current, Function, Lazy, Operands, Positions, Source, Splat, Target, Zip, lazy,
+    positions, scalar,
+};
+
+/// What `warpwright-dynamic` needs to be a source and a target. It may change in any release.
+#[doc(hidden)]
+pub mod __private {
+    pub use crate::source::{At, Layout, Patch, Read, Traversal, ViewReader, ViewWriter, Write};
+}

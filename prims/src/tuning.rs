@@ -17,7 +17,7 @@ pub const REDUCE_TILES: usize = 16;
 pub const REDUCE_FEWEST_TILES: usize = 4;
 
 /// How many times a reduction should fill the device with blocks, if it is large enough.
-pub const REDUCE_WAVES: usize = 4;
+pub const REDUCE_WAVES: usize = 1;
 
 /// The results of shorter lines are too large a share of the traffic to be written across the grain.
 pub const REDUCE_SCATTERED_LEN: usize = 64;
@@ -37,21 +37,21 @@ pub const PACKED_LONGEST: usize = 64;
 pub const PACKED_BYTES: usize = 320;
 pub const PACKED_THREAD_BYTES: usize = 48;
 
-/// The words that a lane reads at once of other blocks' states.
-pub const EXCHANGE_WORDS: usize = 32;
-
 /// Bytes of state that a scanning thread holds.
 pub const SCAN_STATE_BYTES: usize = 128;
 
 /// The fewest children of a node in a scan's tree.
 pub const SCAN_FEWEST_CHILDREN: usize = 8;
 
-/// How far ahead of its own tile a scanning block prefetches.
-pub const LEAD_BYTES: usize = 4 << 20;
+/// The bytes and the most tiles of long lines that a normalising block keeps in shared memory.
+pub const NORMALIZE_STASH_BYTES: usize = 64 << 10;
+pub const STASH_MOST_TILES: usize = 8;
 
-/// Elements of up to four bytes that a normalising thread holds, and the most blocks that hold a line together.
-pub const NORMALIZE_ELEMENTS: usize = 32;
-pub const NORMALIZE_MOST_PARTS: usize = 64;
+/// Bytes that a normalising thread holds.
+pub const NORMALIZE_BYTES: usize = 128;
+
+/// The blocks that hold one line must run together. This many for each multiprocessor leave room to spare.
+pub const NORMALIZE_BLOCKS: usize = 1;
 
 /// How often a normalising block looks for another's state before it computes that itself.
 pub const NORMALIZE_PATIENCE: u32 = 64;
@@ -115,9 +115,12 @@ pub const SECTOR: usize = 32;
 pub const BROKEN_RUNS: usize = 16;
 
 /// The bytes of one view in a patch, the side of a square one, and the most runs of it that a thread holds.
-pub const PATCH_BYTES: usize = 16 << 10;
+pub const PATCH_BYTES: usize = 32 << 10;
 pub const PATCH_SIDE: usize = 64;
-pub const PATCH_MOST_RUNS: usize = 16;
+pub const PATCH_MOST_RUNS: usize = 32;
+
+/// A side up to this long is a constant of the kernel.
+pub const PATCH_SHORT_SIDE: usize = 8;
 
 /// With fewer elements, a transposed view stays in the cache, and planning patches costs more than they save.
 pub const PATCH_FEWEST: usize = 1 << 14;

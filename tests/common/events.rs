@@ -10,7 +10,9 @@ pub struct Lines(pub fn(String));
 impl tracing::Subscriber for Lines {
     fn event(&self, event: &Event) {
         let mut line = event.metadata().target().to_owned();
-        event.record(&mut |field: &tracing::field::Field, value: &dyn std::fmt::Debug| line += &format!(" {field}={value:?}"));
+        event.record(&mut |field: &tracing::field::Field, value: &dyn std::fmt::Debug| {
+            line += &format!(" {field}={value:?}")
+        });
         self.0(line);
     }
 
@@ -33,7 +35,8 @@ thread_local!(static SEEN: RefCell<Vec<String>> = RefCell::default());
 /// The events of this thread during `work`.
 pub fn events_of(work: impl FnOnce()) -> Vec<String> {
     // A subscriber for one thread would miss the events that another thread has met first.
-    let _ = tracing::subscriber::set_global_default(Lines(|line| SEEN.with_borrow_mut(|seen| seen.push(line))));
+    let _ =
+        tracing::subscriber::set_global_default(Lines(|line| SEEN.with_borrow_mut(|seen| seen.push(line))));
     SEEN.take();
     work();
     SEEN.take()
@@ -42,9 +45,12 @@ pub fn events_of(work: impl FnOnce()) -> Vec<String> {
 /// Asserts that `work` makes each of `plans`: an event that has all of its words.
 #[track_caller]
 pub fn assert_reaches(plans: &[&str], work: impl FnOnce()) {
-    let seen = Vec::from_iter(events_of(work).into_iter().filter(|line| line.starts_with("warpwright::plan")));
+    let seen =
+        Vec::from_iter(events_of(work).into_iter().filter(|line| line.starts_with("warpwright::plan")));
     for plan in plans {
-        let is_made = |line: &String| plan.split(' ').all(|word| line.replace("message=", "").split(' ').any(|own| own == word));
+        let is_made = |line: &String| {
+            plan.split(' ').all(|word| line.replace("message=", "").split(' ').any(|own| own == word))
+        };
         assert!(seen.iter().any(is_made), "no plan has `{plan}`: {seen:#?}");
     }
 }

@@ -62,7 +62,9 @@ const FUNCTIONS: [(&str, Real, Formula); 38] = [
     ("erf", Real::Erf, |x| x.either(libm::erf, |_| x.erfc() * -1.0 + 1.0)),
     ("leaky_relu", Real::LeakyRelu(0.01), |x| below_zero(x, |x| x * 0.01)),
     ("elu", Real::Elu(1.5), |x| below_zero(x, |x| x.expm1() * 1.5)),
-    ("selu", Real::Selu, |x| below_zero(x, |x| x.expm1() * 1.673_263_242_354_377_2) * 1.050_700_987_355_480_5),
+    ("selu", Real::Selu, |x| {
+        below_zero(x, |x| x.expm1() * 1.673_263_242_354_377_2) * 1.050_700_987_355_480_5
+    }),
     ("celu", Real::Celu(1.5), |x| below_zero(x, |x| (x / 1.5).expm1() * 1.5)),
     ("gelu", Real::Gelu, |x| gated(x.clone(), (x.clone() * -1.0 / x.like(2.0).sqrt()).erfc() / 2.0)),
     ("gelu_tanh", Real::GeluTanh, |x| {
@@ -75,7 +77,9 @@ const FUNCTIONS: [(&str, Real, Formula); 38] = [
     ("hard_sigmoid", Real::HardSigmoid(0.25, 0.5), |x| unit(x * 0.25 + 0.5)),
     ("hard_swish", Real::HardSwish, |x| gated(x.clone(), unit((x + 3.0) / 6.0))),
     ("softplus", Real::Softplus, softplus),
-    ("softsign", Real::Softsign, |x| x.like(1.0) / (x.like(1.0) / x.clone() + if x.is_negative() { -1.0 } else { 1.0 })),
+    ("softsign", Real::Softsign, |x| {
+        x.like(1.0) / (x.like(1.0) / x.clone() + if x.is_negative() { -1.0 } else { 1.0 })
+    }),
 ];
 
 /// The worst error in units of the last place of the exact result, and its input.
@@ -85,7 +89,10 @@ fn worst<T: Float + prims::Number<Real = T>>(inputs: &[T], function: Real, formu
         let rough = formula(Exact::Double(x.to_f64()));
         let (expected, rounded) = (rough.to_f64(), T::cast_from(rough.to_f64()));
         if !rounded.is_finite() || !found.is_finite() {
-            return (if found == rounded || (found.is_nan() && rounded.is_nan()) { 0.0 } else { f64::INFINITY }, x);
+            return (
+                if found == rounded || (found.is_nan() && rounded.is_nan()) { 0.0 } else { f64::INFINITY },
+                x,
+            );
         }
         // Further out, 256 bits overflow or cancel, and the functions are so flat or simple that `f64` will do.
         let is_moderate = (1e-20..1100.0).contains(&x.to_f64().abs()) && expected != 0.0;
@@ -98,7 +105,18 @@ fn worst<T: Float + prims::Number<Real = T>>(inputs: &[T], function: Real, formu
 
 /// Edges, and random values of every size. `count` of them are of sizes at which the functions are interesting.
 fn samples<T: Float>(rng: &mut Rng, count: usize) -> Vec<T> {
-    let edges = [T::ZERO, T::ONE, T::ONE + T::EPSILON, T::ONE - T::EPSILON, T::EPSILON, T::MIN_POSITIVE, T::MIN_POSITIVE * T::EPSILON, T::MAX, T::INFINITY, T::NAN];
+    let edges = [
+        T::ZERO,
+        T::ONE,
+        T::ONE + T::EPSILON,
+        T::ONE - T::EPSILON,
+        T::EPSILON,
+        T::MIN_POSITIVE,
+        T::MIN_POSITIVE * T::EPSILON,
+        T::MAX,
+        T::INFINITY,
+        T::NAN,
+    ];
     let mut random = |i: usize| match i % 4 {
         0 => T::from_bits(T::Bits::cast_from(rng.u64(..))),
         1 => T::cast_from(rng.f64()),
@@ -110,22 +128,43 @@ fn samples<T: Float>(rng: &mut Rng, count: usize) -> Vec<T> {
 
 #[test]
 fn every_function_keeps_the_bounds_in_the_manual() {
-    let (table, mut rng, is_quick) = (include_str!("../../docs/accuracy.md"), Rng::with_seed(20), device().is_simulator());
+    let (table, mut rng, is_quick) =
+        (include_str!("../../docs/accuracy.md"), Rng::with_seed(20), device().is_simulator());
     let bits = (0..=u16::MAX).step_by(if is_quick { 61 } else { 1 });
-    let (halves, brains): (Vec<_>, Vec<_>) = bits.map(|bits| (f16::from_bits(bits), bf16::from_bits(bits))).unzip();
-    let (singles, doubles) = (samples::<f32>(&mut rng, if is_quick { 500 } else { 200_000 }), samples::<f64>(&mut rng, if is_quick { 8 } else { 500 }));
+    let (halves, brains): (Vec<_>, Vec<_>) =
+        bits.map(|bits| (f16::from_bits(bits), bf16::from_bits(bits))).unzip();
+    let (singles, doubles) = (
+        samples::<f32>(&mut rng, if is_quick { 500 } else { 200_000 }),
+        samples::<f64>(&mut rng, if is_quick { 8 } else { 500 }),
+    );
     let measure = |&(name, function, formula): &(&str, Real, Formula)| {
-        let (a, b, c) = (worst(&halves, function, formula), worst(&brains, function, formula), worst(&singles, function, formula));
-        let errors = [(a.0, a.1.to_f64()), (b.0, b.1.to_f64()), (c.0, c.1.into()), worst(&doubles, function, formula)];
-        println!("| `{name}` | {} | {errors:?}", errors.map(|(error, _)| format!("{:.2}", (error * 100.0).ceil() / 100.0)).join(" | "));
+        let (a, b, c) = (
+            worst(&halves, function, formula),
+            worst(&brains, function, formula),
+            worst(&singles, function, formula),
+        );
+        let errors =
+            [(a.0, a.1.to_f64()), (b.0, b.1.to_f64()), (c.0, c.1.into()), worst(&doubles, function, formula)];
+        println!(
+            "| `{name}` | {} | {errors:?}",
+            errors.map(|(error, _)| format!("{:.2}", (error * 100.0).ceil() / 100.0)).join(" | ")
+        );
         let row = table.lines().find(|row| row.starts_with(&format!("| `{name}`"))).unwrap_or_default();
         let bounds = Vec::from_iter(row.split('|').filter_map(|cell| cell.trim().parse::<f64>().ok()));
         // The simulator computes with the host's functions, whose errors are others.
-        let holds = bounds.len() == 4 && errors.iter().zip(bounds).all(|((error, _), bound)| *error <= bound + if is_quick { 1.5 } else { 0.0 });
+        let holds = bounds.len() == 4
+            && errors
+                .iter()
+                .zip(bounds)
+                .all(|((error, _), bound)| *error <= bound + if is_quick { 1.5 } else { 0.0 });
         (!holds).then(|| format!("{name}: {errors:?}"))
     };
     let failures: Vec<_> = std::thread::scope(|scope| {
-        let workers = Vec::from_iter(FUNCTIONS.chunks(4).map(|chunk| scope.spawn(move || Vec::from_iter(chunk.iter().filter_map(measure)))));
+        let workers = Vec::from_iter(
+            FUNCTIONS
+                .chunks(4)
+                .map(|chunk| scope.spawn(move || Vec::from_iter(chunk.iter().filter_map(measure)))),
+        );
         workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
     });
     assert!(failures.is_empty(), "{failures:#?}");

@@ -11,7 +11,8 @@ macro_rules! check {
     )*};
 }
 
-const FLOATS: [f32; 11] = [0.0, -0.0, 0.5, -1.5, 2.5, -7.0, 4.0, 1e30, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
+const FLOATS: [f32; 11] =
+    [0.0, -0.0, 0.5, -1.5, 2.5, -7.0, 4.0, 1e30, f32::INFINITY, f32::NEG_INFINITY, f32::NAN];
 
 #[test]
 fn exact_functions_of_floats() {
@@ -33,7 +34,13 @@ fn binary_functions_of_floats() {
     let test = |function: fn(f32, f32) -> bool| move |(a, b)| function(a, b);
     let floored = |a: f32, b: f32| match a % b {
         0.0 => 0f32.copysign(b),
-        rest => if rest.is_sign_negative() == b.is_sign_negative() { rest } else { rest + b },
+        rest => {
+            if rest.is_sign_negative() == b.is_sign_negative() {
+                rest
+            } else {
+                rest + b
+            }
+        }
     };
     check! { inputs:
         [a.add(b) => of(|a, b| a + b), a.sub(b) => of(|a, b| a - b), a.mul(b) => of(|a, b| a * b), a.div(b) => of(|a, b| a / b)]
@@ -55,8 +62,11 @@ fn binary_functions_of_floats() {
 #[test]
 fn integers_wrap_and_shift_as_numpy_does() {
     let (device, edges) = (device(), [i8::MIN, -7, -1, 1, 4, 7, 8, i8::MAX]);
-    let (inputs, column, row) = (pairs(&edges), device.upload(&edges, [8, 1]).unwrap(), upload(&device, &edges));
-    let (a, b, of) = (&column, &row, |function: fn(i128, i128) -> i128| move |(a, b): (i8, i8)| function(a.into(), b.into()) as i8);
+    let (inputs, column, row) =
+        (pairs(&edges), device.upload(&edges, [8, 1]).unwrap(), upload(&device, &edges));
+    let (a, b, of) = (&column, &row, |function: fn(i128, i128) -> i128| {
+        move |(a, b): (i8, i8)| function(a.into(), b.into()) as i8
+    });
     check! { inputs:
         [a.add(b) => of(|a, b| a + b), a.sub(b) => of(|a, b| a - b), a.mul(b) => of(|a, b| a * b), a.div(b) => of(|a, b| a / b),
          a.rem(b) => of(|a, b| a % b), a.mod_floor(b) => of(|a, b| (a % b + b) % b)]
@@ -82,7 +92,22 @@ fn masks_have_logic_and_arithmetic() {
 
 #[test]
 fn casts_between_all_pairs_are_those_of_rust() {
-    const SAMPLES: [f64; 14] = [0.0, -0.0, 0.4, -2.5, 1.0, 127.0, 255.9, 400.0, -40_000.0, 3e9, 1e19, f64::INFINITY, f64::NEG_INFINITY, f64::NAN];
+    const SAMPLES: [f64; 14] = [
+        0.0,
+        -0.0,
+        0.4,
+        -2.5,
+        1.0,
+        127.0,
+        255.9,
+        400.0,
+        -40_000.0,
+        3e9,
+        1e19,
+        f64::INFINITY,
+        f64::NEG_INFINITY,
+        f64::NAN,
+    ];
     macro_rules! each {
         ($($from:ty)*) => {$({
             let inputs = SAMPLES.map(|sample| sample as $from);
@@ -114,6 +139,12 @@ fn eight_bit_floats_convert_as_their_crate_does() {
     let inputs = Vec::from_iter(ties.flat_map(|x| [x.next_down(), x, x.next_up()]));
     let x = upload(&device, &inputs);
     let (narrow, wide) = prims::unzip(prims::Zip((x.cast::<F8E4M3>(), x.cast::<F8E5M2>()))).unwrap();
-    assert_eq!(narrow.bitcast::<u8>().unwrap().to_vec().unwrap(), Vec::from_iter(inputs.iter().map(|&x| F8E4M3::from_f64(x).to_bits())));
-    assert_eq!(wide.bitcast::<u8>().unwrap().to_vec().unwrap(), Vec::from_iter(inputs.iter().map(|&x| F8E5M2::from_f64(x).to_bits())));
+    assert_eq!(
+        narrow.bitcast::<u8>().unwrap().to_vec().unwrap(),
+        Vec::from_iter(inputs.iter().map(|&x| F8E4M3::from_f64(x).to_bits()))
+    );
+    assert_eq!(
+        wide.bitcast::<u8>().unwrap().to_vec().unwrap(),
+        Vec::from_iter(inputs.iter().map(|&x| F8E5M2::from_f64(x).to_bits()))
+    );
 }

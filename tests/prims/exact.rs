@@ -29,7 +29,12 @@ macro_rules! functions {
 
 impl Exact {
     pub fn big(value: f64) -> Self {
-        Big(BigFloat::from_f64(value, BITS))
+        // The crate misreads subnormal numbers.
+        if value.is_subnormal() {
+            Self::big(value / f64::EPSILON) * f64::EPSILON
+        } else {
+            Big(BigFloat::from_f64(value, BITS))
+        }
     }
 
     /// `value`, in this number's precision.
@@ -82,7 +87,9 @@ impl Exact {
     }
 
     pub fn log1p(&self) -> Self {
-        self.either(libm::log1p, |_| if self.to_f64().abs() < 1e-30 { self.clone() } else { (self.clone() + 1.0).ln() })
+        self.either(libm::log1p, |_| {
+            if self.to_f64().abs() < 1e-30 { self.clone() } else { (self.clone() + 1.0).ln() }
+        })
     }
 
     pub fn erfc(&self) -> Self {
@@ -90,9 +97,15 @@ impl Exact {
             let (x, bell) = (self.clone(), (self.clone() * self.clone() * -1.0).exp() / self.pi().sqrt());
             match self.to_f64() {
                 ..-3.0 => (x * -1.0).erfc() * -1.0 + 2.0,
-                3.0.. => bell / (1..150).rev().fold(x.clone(), |tail, n| x.clone() + x.like(f64::from(n) / 2.0) / tail),
+                3.0.. => {
+                    bell / (1..150)
+                        .rev()
+                        .fold(x.clone(), |tail, n| x.clone() + x.like(f64::from(n) / 2.0) / tail)
+                }
                 _ => {
-                    let series = (1..90).rev().fold(x.like(1.0), |tail, n| tail * x.clone() * x.clone() / (f64::from(n) + 0.5) + 1.0);
+                    let series = (1..90).rev().fold(x.like(1.0), |tail, n| {
+                        tail * x.clone() * x.clone() / (f64::from(n) + 0.5) + 1.0
+                    });
                     bell * x * series * -2.0 + 1.0
                 }
             }

@@ -55,7 +55,13 @@ fn dense_columns_go_in_strips() {
     events::assert_reaches(&["strips staged=true lines=32", "strips staged=false"], || {
         for (shape, picks) in [([2, 50, wide], 45), ([1, 8000, 34], 2001)] {
             let x = Sample::contiguous(&device, &mut rng, &shape, |rng| rng.u16(..));
-            check(&x, 1, &Sample::contiguous(&device, &mut rng, &[shape[0], picks, shape[2]], |rng| rng.i32(-50..50) * shape[1] as i32 / 50));
+            check(
+                &x,
+                1,
+                &Sample::contiguous(&device, &mut rng, &[shape[0], picks, shape[2]], |rng| {
+                    rng.i32(-50..50) * shape[1] as i32 / 50
+                }),
+            );
         }
     });
 }
@@ -66,14 +72,37 @@ fn index_select_copies_rows_of_any_length_from_any_view() {
     for round in 0..rounds(&device, 14) {
         let shape = [rng.usize(1..4), rng.usize(1..9), [1, 2, 3, 8, 24, 131, 200][round % 7]];
         let (len, picked) = (shape[1] as i8, [rng.usize(1..4), rng.usize(1..9)]);
-        let x = if round % 2 == 0 { Sample::new(&device, &mut rng, &shape, |rng| rng.u16(..)) } else { Sample::contiguous(&device, &mut rng, &shape, |rng| rng.u16(..)) };
+        let x = if round % 2 == 0 {
+            Sample::new(&device, &mut rng, &shape, |rng| rng.u16(..))
+        } else {
+            Sample::contiguous(&device, &mut rng, &shape, |rng| rng.u16(..))
+        };
         let indices = Sample::new(&device, &mut rng, &picked, |rng| rng.i8(-len..len));
         let whole = [shape[0], picked[0], picked[1], shape[2]];
-        let element = |at: Vec<usize>| x.values[position(&[at[0], indices.values[position(&at[1..3], &picked)].rem_euclid(len) as usize, at[3]], &shape)];
-        let (found, expected) = (prims::index_select(&x.tensor, 1, &indices.tensor).unwrap(), Vec::from_iter(coordinates(&whole).into_iter().map(element)));
-        assert_eq!((found.shape(), found.to_vec().unwrap()), (&whole[..], expected.clone()), "{:?}", x.tensor);
-        let sums = crate::lines(&whole, &[round % 4]).into_iter().map(|line| line.iter().map(|&at| u64::from(expected[at])).sum::<u64>());
-        assert!(sums.eq(values(prims::reduce(prims::indexed(&x.tensor, 1, &indices.tensor).unwrap(), op::Sum, round as isize % 4))));
+        let element = |at: Vec<usize>| {
+            x.values[position(
+                &[at[0], indices.values[position(&at[1..3], &picked)].rem_euclid(len) as usize, at[3]],
+                &shape,
+            )]
+        };
+        let (found, expected) = (
+            prims::index_select(&x.tensor, 1, &indices.tensor).unwrap(),
+            Vec::from_iter(coordinates(&whole).into_iter().map(element)),
+        );
+        assert_eq!(
+            (found.shape(), found.to_vec().unwrap()),
+            (&whole[..], expected.clone()),
+            "{:?}",
+            x.tensor
+        );
+        let sums = crate::lines(&whole, &[round % 4])
+            .into_iter()
+            .map(|line| line.iter().map(|&at| u64::from(expected[at])).sum::<u64>());
+        assert!(sums.eq(values(prims::reduce(
+            prims::indexed(&x.tensor, 1, &indices.tensor).unwrap(),
+            op::Sum,
+            round as isize % 4
+        ))));
     }
 }
 

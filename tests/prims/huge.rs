@@ -34,7 +34,10 @@ fn views_of_more_than_two_to_the_32_elements_are_right() {
     assert_eq!(values(prims::bincount(&flat, 256))[..3], [rows as i64; 3]);
     assert_eq!(values(prims::top_k(&flat, 2, 0).map(|top| top.1)), [late as i64, 250]);
     prims::scatter_in_place(&mut flat, 0, &upload(&device, &[late as i64; 300]), prims::scalar(254)).unwrap();
-    assert_eq!(prims::sort(&flat, 0).unwrap().slice(0, flat.len() - 2..).unwrap().to_vec().unwrap(), [250, 254]);
+    assert_eq!(
+        prims::sort(&flat, 0).unwrap().slice(0, flat.len() - 2..).unwrap().to_vec().unwrap(),
+        [250, 254]
+    );
 
     let transposed = flat.reshape([rows, 251]).unwrap().permute([1, 0]).unwrap().add(1).eval().unwrap();
     assert_eq!(transposed.slice(1, rows - 2..rows - 1).unwrap().to_vec().unwrap(), Vec::from_iter(1..=251));
@@ -43,7 +46,8 @@ fn views_of_more_than_two_to_the_32_elements_are_right() {
 #[test]
 fn a_running_sum_over_a_short_middle_axis_of_billions() {
     let Some(device) = gpu("a_running_sum_over_a_short_middle_axis_of_billions") else { return };
-    let sums = prims::scan(&prims::full(&device, [70_000, 2, 32_768], f16::ONE).unwrap(), op::Sum, 1).unwrap();
+    let sums =
+        prims::scan(&prims::full(&device, [70_000, 2, 32_768], f16::ONE).unwrap(), op::Sum, 1).unwrap();
     let extremes = values(prims::reduce(&sums, (op::Min, op::Max), [0, 2]));
     assert_eq!(extremes, [1.0, 2.0].map(|sum| (f16::from_f32(sum), f16::from_f32(sum))));
 }
@@ -52,7 +56,8 @@ fn a_running_sum_over_a_short_middle_axis_of_billions() {
 fn results_keep_their_bits_while_another_stream_loads_the_card() {
     let Some(device) = gpu("results_keep_their_bits_while_another_stream_loads_the_card") else { return };
     let noise = device_fn!(|i: usize| ((i as u32).wrapping_mul(2_654_435_761) >> 8) as f32 / 1e6 - 8.0);
-    let (x, other) = (prims::generate(&device, [1 << 22], noise).eval().unwrap(), device.new_stream().unwrap());
+    let (x, other) =
+        (prims::generate(&device, [1 << 22], noise).eval().unwrap(), device.new_stream().unwrap());
     let load = prims::generate(&other, [1 << 26], noise).eval().unwrap();
     let (wide, tall) = (x.reshape([32, 1 << 17]).unwrap(), x.reshape([1 << 12, 1 << 10]).unwrap());
     let indices = x.abs().mul(9.0).square().cast::<i32>().eval().unwrap();

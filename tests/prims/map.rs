@@ -79,9 +79,13 @@ fn check_copy<T: Numeric>(device: &Device, rng: &mut Rng, shape: &[usize]) {
     let from = Sample::new(device, rng, shape, |rng| T::cast_from(rng.u8(1..128)));
     let mut order = Vec::from_iter(0..shape.len());
     rng.shuffle(&mut order);
-    let margins = Vec::from_iter(shape.iter().map(|&len| if len > 8 { [0, 0, 1, 4][rng.usize(..4)] } else { 0 }));
-    let mut whole = device.zeros::<T>(Vec::from_iter(order.iter().map(|&axis| shape[axis] + margins[axis]))).unwrap();
-    let back = Vec::from_iter((0..shape.len()).map(|axis| order.iter().position(|&other| other == axis).unwrap() as isize));
+    let margins =
+        Vec::from_iter(shape.iter().map(|&len| if len > 8 { [0, 0, 1, 4][rng.usize(..4)] } else { 0 }));
+    let mut whole =
+        device.zeros::<T>(Vec::from_iter(order.iter().map(|&axis| shape[axis] + margins[axis]))).unwrap();
+    let back = Vec::from_iter(
+        (0..shape.len()).map(|axis| order.iter().position(|&other| other == axis).unwrap() as isize),
+    );
     let mut to = whole.permute_mut(back).unwrap();
     for (axis, &margin) in (0..).zip(&margins) {
         to = to.into_sliced(axis, margin..).unwrap();
@@ -96,21 +100,39 @@ fn check_copy<T: Numeric>(device: &Device, rng: &mut Rng, shape: &[usize]) {
 fn copies_between_large_views_reach_every_plan() {
     let (device, mut rng) = (device(), Rng::with_seed(10));
     let shapes: [&[usize]; 9] = [
-        &[128, 192], &[131, 137], &[3, 6000], &[4100, 4], &[2, 49, 200], &[6, 10, 8, 12, 4], &[900, 5, 4], &[20_001], &[70, 90, 3],
+        &[128, 192],
+        &[131, 137],
+        &[3, 6000],
+        &[4100, 4],
+        &[2, 49, 200],
+        &[6, 10, 8, 12, 4],
+        &[900, 5, 4],
+        &[20_001],
+        &[70, 90, 3],
     ];
-    events::assert_reaches(&["map skewed=false", "map skewed=true", "patches width=1", "patches width=4"], || {
-        for round in 0..rounds(&device, 36) {
-            [check_copy::<u8>, check_copy::<f16>, check_copy::<f32>, check_copy::<f64>][round % 4](&device, &mut rng, shapes[round % 9]);
-        }
-    });
+    events::assert_reaches(
+        &["map skewed=false", "map skewed=true", "patches width=1", "patches width=4"],
+        || {
+            for round in 0..rounds(&device, 36) {
+                [check_copy::<u8>, check_copy::<f16>, check_copy::<f32>, check_copy::<f64>][round % 4](
+                    &device,
+                    &mut rng,
+                    shapes[round % 9],
+                );
+            }
+        },
+    );
 }
 
 #[test]
 fn dense_transposes_of_every_width_are_right() {
     fn check<T: Numeric>(shape: [usize; 3]) {
-        let x = Sample::contiguous(&device(), &mut Rng::with_seed(11), &shape, |rng| T::cast_from(rng.u8(..128)));
+        let x =
+            Sample::contiguous(&device(), &mut Rng::with_seed(11), &shape, |rng| T::cast_from(rng.u8(..128)));
         let [_, rows, columns] = shape;
-        let expected = (0..x.values.len()).map(|at| x.values[at / (rows * columns) * rows * columns + at % rows * columns + at / rows % columns]);
+        let expected = (0..x.values.len()).map(|at| {
+            x.values[at / (rows * columns) * rows * columns + at % rows * columns + at / rows % columns]
+        });
         assert!(expected.eq(values(prims::contiguous(&x.tensor.permute([0, 2, 1]).unwrap()))), "{shape:?}");
     }
     for shape in [[2, 144, 80], [2, 4112, 3], [2, 3, 4112], [1, 8208, 2], [1, 4, 4112], [3, 160, 49]] {
@@ -122,17 +144,38 @@ fn dense_transposes_of_every_width_are_right() {
 #[test]
 fn six_operands_of_mixed_types_and_layouts_give_several_outputs() {
     let (device, mut rng, shape) = (device(), Rng::with_seed(12), [130, 140]);
-    let (a, b) = (Sample::new(&device, &mut rng, &shape, |rng| rng.u8(..)), Sample::new(&device, &mut rng, &shape, Rng::bool));
+    let (a, b) = (
+        Sample::new(&device, &mut rng, &shape, |rng| rng.u8(..)),
+        Sample::new(&device, &mut rng, &shape, Rng::bool),
+    );
     let c = Sample::contiguous(&device, &mut rng, &[140, 130], |rng| rng.i64(-99..99));
     let d = Sample::contiguous(&device, &mut rng, &[140, 130], |rng| rng.i16(-99..99));
     let (e, shift) = (Sample::contiguous(&device, &mut rng, &[140], |rng| rng.i32(-99..99)), 7);
-    let operands = (&a.tensor, &b.tensor, &c.tensor.permute([1, 0]).unwrap(), &d.tensor.permute([1, 0]).unwrap(), &e.tensor, prims::positions(&device, shape));
-    let function = device_fn!(|a: u8, b: bool, c: i64, d: i16, e: i32, at: usize| (if b { c + shift } else { i64::from(a) * i64::from(d) }, e + at as i32, c > 0));
+    let operands = (
+        &a.tensor,
+        &b.tensor,
+        &c.tensor.permute([1, 0]).unwrap(),
+        &d.tensor.permute([1, 0]).unwrap(),
+        &e.tensor,
+        prims::positions(&device, shape),
+    );
+    let function = device_fn!(|a: u8, b: bool, c: i64, d: i16, e: i32, at: usize| (
+        if b { c + shift } else { i64::from(a) * i64::from(d) },
+        e + at as i32,
+        c > 0
+    ));
     let (first, second, third) = prims::unzip(prims::lazy(operands, function)).unwrap();
     let (first, second, third) = (first.to_vec().unwrap(), second.to_vec().unwrap(), third.to_vec().unwrap());
     for at in 0..130 * 140 {
         let across = at % 140 * 130 + at / 140;
-        let expected = function.on_host()(a.values[at], b.values[at], c.values[across], d.values[across], e.values[at % 140], at);
+        let expected = function.on_host()(
+            a.values[at],
+            b.values[at],
+            c.values[across],
+            d.values[across],
+            e.values[at % 140],
+            at,
+        );
         assert_eq!((first[at], second[at], third[at]), expected);
     }
 }
@@ -145,7 +188,10 @@ fn update_changes_a_view_in_place() {
     assert_eq!(x.to_vec().unwrap(), [1, 14, 29, 4, 35, 56]);
     assert_error(prims::update(&mut x, |x| x.add(&row)), &["[2, 3]", "[2]"]);
     assert_error(prims::copy(&x, &mut device.zeros([3]).unwrap()), &["[2, 3]", "[3]"]);
-    assert_error(prims::fill(&mut x.slice_mut(0, ..1).unwrap().into_broadcast([2, 3]).unwrap(), 0), &["overlaps itself"]);
+    assert_error(
+        prims::fill(&mut x.slice_mut(0, ..1).unwrap().into_broadcast([2, 3]).unwrap(), 0),
+        &["overlaps itself"],
+    );
     assert_error(prims::scalar(1).add(1).eval(), &["no device"]);
     let (mut a, mut b) = (device.zeros([2]).unwrap(), device.zeros([3]).unwrap());
     assert_error(prims::copy(prims::scalar((1, 2)), (&mut a, &mut b)), &["one shape"]);
@@ -156,7 +202,10 @@ fn a_chain_is_one_kernel_and_a_new_scalar_or_size_is_no_new_one() {
     let device = Device::simulator();
     for (len, factor) in [(8, 2.0f32), (4000, 0.5)] {
         let x = upload(&device, &vec![-4.0; len]);
-        assert_eq!(values(x.leaky_relu(factor.into()).mul(factor).sub(&x).eval()), vec![4.0 - 4.0 * factor * factor; len]);
+        assert_eq!(
+            values(x.leaky_relu(factor.into()).mul(factor).sub(&x).eval()),
+            vec![4.0 - 4.0 * factor * factor; len]
+        );
     }
     assert_eq!(device.kernels().unwrap().len(), 1);
 }

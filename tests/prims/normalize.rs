@@ -1,15 +1,22 @@
 use crate::common::views::Sample;
 use crate::common::*;
-use crate::{Append, LINE_PLANS, LINES, appended, assert_close, assert_same, lines, random_shape, rounds, values};
+use crate::{
+    Append, LINE_PLANS, LINES, appended, assert_close, assert_same, lines, random_shape, rounds, values,
+};
 use fastrand::Rng;
 use warpwright::prelude::*;
 
 fn check(x: &Sample<u32>, axes: &[usize]) {
     let signed = Vec::from_iter(axes.iter().map(|&axis| axis as isize));
-    let found = values(prims::normalize(&x.tensor, Append, &signed, device_fn!(|x: u32, line: u64| x ^ line as u32)));
+    let found =
+        values(prims::normalize(&x.tensor, Append, &signed, device_fn!(|x: u32, line: u64| x ^ line as u32)));
     for line in lines(x.tensor.shape(), axes) {
         let total = *appended(&Vec::from_iter(line.iter().map(|&at| x.values[at]))).last().unwrap();
-        assert!(line.iter().all(|&at| found[at] == x.values[at] ^ total as u32), "{:?} along {axes:?}", x.tensor);
+        assert!(
+            line.iter().all(|&at| found[at] == x.values[at] ^ total as u32),
+            "{:?} along {axes:?}",
+            x.tensor
+        );
     }
 }
 
@@ -47,15 +54,28 @@ fn layers_match_their_formulas() {
         ]
         .map(values);
         for line in lines(&shape, &[axis]) {
-            let mean = |term: &dyn Fn(f64) -> f64| line.iter().map(|&at| term(x.values[at].to_f64())).sum::<f64>() / line.len() as f64;
-            let (exponentials, middle, squares) = (mean(&f64::exp) * line.len() as f64, mean(&|x| x), mean(&|x| x * x));
+            let mean = |term: &dyn Fn(f64) -> f64| {
+                line.iter().map(|&at| term(x.values[at].to_f64())).sum::<f64>() / line.len() as f64
+            };
+            let (exponentials, middle, squares) =
+                (mean(&f64::exp) * line.len() as f64, mean(&|x| x), mean(&|x| x * x));
             for at in line {
                 let (x, weight) = (x.values[at].to_f64(), weight.values[at % shape[1]].to_f64());
                 let standard = (x - middle) / (squares - middle * middle + 0.25).sqrt();
-                let expected = [x.exp() / exponentials, x - exponentials.ln(), standard * weight + 1.0, x / (squares + 0.25).sqrt() * weight];
+                let expected = [
+                    x.exp() / exponentials,
+                    x - exponentials.ln(),
+                    standard * weight + 1.0,
+                    x / (squares + 0.25).sqrt() * weight,
+                ];
                 for (i, (found, expected)) in found.iter().zip(expected).enumerate() {
                     let slack = 4e-6 * if i == 0 { expected } else { 1.0 };
-                    assert_close(found[at].to_f64(), expected, slack + T::EPSILON.to_f64() * expected.abs(), (shape, i));
+                    assert_close(
+                        found[at].to_f64(),
+                        expected,
+                        slack + T::EPSILON.to_f64() * expected.abs(),
+                        (shape, i),
+                    );
                 }
             }
         }

@@ -19,15 +19,26 @@ fn statistics_and_norms() {
         let norms = (op::L1Norm, op::L2Norm, op::LpNorm::new(3.0).unwrap(), op::SumSquares);
         let found = values(prims::reduce(&x.tensor, (spreads, norms, op::MaxAbs), axis as isize));
         for (line, (a, b, c)) in lines(&shape, &[axis]).iter().zip(found) {
-            let sum = |term: &dyn Fn(f64) -> f64| line.iter().map(|&at| term(x.values[at].into())).sum::<f64>();
-            let (count, largest) = (line.len() as f64, line.iter().map(|&at| x.values[at].abs()).fold(0.0, f32::max));
+            let sum =
+                |term: &dyn Fn(f64) -> f64| line.iter().map(|&at| term(x.values[at].into())).sum::<f64>();
+            let (count, largest) =
+                (line.len() as f64, line.iter().map(|&at| x.values[at].abs()).fold(0.0, f32::max));
             let mean = sum(&|x| x) / count;
             let squares = sum(&|x| (x - mean).powi(2));
             let expected = [
-                mean, squares / (count - 1.0), (squares / count).sqrt(), sum(&f64::exp).ln(), sum(&f64::abs), sum(&|x| x * x).sqrt(),
-                sum(&|x| x.abs().powi(3)).cbrt(), sum(&|x| x * x), largest.into(),
+                mean,
+                squares / (count - 1.0),
+                (squares / count).sqrt(),
+                sum(&f64::exp).ln(),
+                sum(&f64::abs),
+                sum(&|x| x * x).sqrt(),
+                sum(&|x| x.abs().powi(3)).cbrt(),
+                sum(&|x| x * x),
+                largest.into(),
             ];
-            for (i, (found, expected)) in [a.0, a.1, a.2, a.3, b.0, b.1, b.2, b.3, c].into_iter().zip(expected).enumerate() {
+            for (i, (found, expected)) in
+                [a.0, a.1, a.2, a.3, b.0, b.1, b.2, b.3, c].into_iter().zip(expected).enumerate()
+            {
                 assert_close(found.into(), expected, 1e-6 * expected.abs().max(1.0), (shape, i));
             }
         }
@@ -43,7 +54,12 @@ fn nothing_cancels_or_overflows() {
     for scale in [2f32.powi(120), 2f32.powi(-140)] {
         assert_eq!(all(&[5.0 * scale, -12.0 * scale], op::L2Norm), 13.0 * scale);
     }
-    assert_close(all(&[3e30f32, 3e30], op::LpNorm::new(200.0).unwrap()).into(), 3e30 * 2f64.powf(0.005), 3e24, "Lp");
+    assert_close(
+        all(&[3e30f32, 3e30], op::LpNorm::new(200.0).unwrap()).into(),
+        3e30 * 2f64.powf(0.005),
+        3e24,
+        "Lp",
+    );
     assert_eq!(all(&[3e300, 4e300], op::L2Norm), 3e300f64.hypot(4e300));
     assert_eq!(all(&[f32::INFINITY, 1.0], (op::L2Norm, op::LogSumExp)), (f32::INFINITY, f32::INFINITY));
     assert_eq!(all(&[f32::NEG_INFINITY; 2], op::LogSumExp), f32::NEG_INFINITY);
@@ -54,15 +70,26 @@ fn nothing_cancels_or_overflows() {
 #[test]
 fn truth_counts_and_integers() {
     let tests = (op::All, op::Any, op::CountNonzero);
-    assert_eq!((all(&[0.0, f32::NAN, -0.0, 2.0, 0.0], tests), all(&[true; 99], tests)), ((false, true, 2), (true, true, 99)));
+    assert_eq!(
+        (all(&[0.0, f32::NAN, -0.0, 2.0, 0.0], tests), all(&[true; 99], tests)),
+        ((false, true, 2), (true, true, 99))
+    );
     assert_eq!(all::<u8, _>(&[], tests), (true, false, 0));
-    assert_eq!(all(&[200u8, 101], (op::WrappingSum, op::Mean, op::MinWithIndex, op::MaxWithIndex)), (45, 150.5f32, (101, 1), (200, 0)));
+    assert_eq!(
+        all(&[200u8, 101], (op::WrappingSum, op::Mean, op::MinWithIndex, op::MaxWithIndex)),
+        (45, 150.5f32, (101, 1), (200, 0))
+    );
     assert_eq!(all(&[i32::MIN, 5], (op::MaxAbs, op::L1Norm)), (i32::MAX, 2_147_483_653.0f64));
 }
 
 #[test]
 fn nan_is_skipped_on_request() {
-    let skipping = (op::SkipNan(op::Sum), op::SkipNan(op::Mean), op::SkipNan((op::Max, op::ArgMin)), op::SkipNan(op::Variance { ddof: 0 }));
+    let skipping = (
+        op::SkipNan(op::Sum),
+        op::SkipNan(op::Mean),
+        op::SkipNan((op::Max, op::ArgMin)),
+        op::SkipNan(op::Variance { ddof: 0 }),
+    );
     assert_eq!(all(&[f32::NAN, 5.0, f32::NAN, 1.0], skipping), (6.0, 3.0, (5.0, 3), 4.0));
     assert_eq!(format!("{:?}", all(&[f32::NAN; 4], skipping)), "(0.0, NaN, (NaN, -1), NaN)");
 }

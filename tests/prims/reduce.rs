@@ -47,7 +47,12 @@ fn any_axes_of_any_view() {
 fn every_plan_is_right() {
     let (device, mut rng) = (device(), Rng::with_seed(3));
     events::assert_reaches(&LINE_PLANS, || {
-        for (shape, axis) in LINES.into_iter().chain([(&[70_000, 4][..], 1), (&[3, 257, 5], 0), (&[3, 257, 5], 1), (&[3, 257, 5], 2)]) {
+        for (shape, axis) in LINES.into_iter().chain([
+            (&[70_000, 4][..], 1),
+            (&[3, 257, 5], 0),
+            (&[3, 257, 5], 1),
+            (&[3, 257, 5], 2),
+        ]) {
             check(&Sample::contiguous(&device, &mut rng, shape, |rng| rng.u32(..1000)), &[axis]);
         }
     });
@@ -56,19 +61,26 @@ fn every_plan_is_right() {
 #[test]
 fn the_states_of_many_parts_take_another_pass() {
     let (device, mut rng) = (device(), Rng::with_seed(13));
-    events::assert_reaches(&["lines len=3 inner=128"], || check(&Sample::contiguous(&device, &mut rng, &[2100, 128], |rng| rng.u32(..1000)), &[0]));
+    events::assert_reaches(&["lines len=3 inner=128"], || {
+        check(&Sample::contiguous(&device, &mut rng, &[2100, 128], |rng| rng.u32(..1000)), &[0])
+    });
 }
 
 #[test]
 fn large_permuted_views_are_transposed_where_that_pays() {
     let (device, mut rng) = (device(), Rng::with_seed(14));
     let base = Sample::contiguous(&device, &mut rng, &[130, 3, 131], |rng| rng.u32(..1000));
-    let elements = (0..base.values.len()).map(|at| base.values[at % 130 * 393 + at / 130 % 3 * 131 + at / 390]).collect();
+    let elements = (0..base.values.len())
+        .map(|at| base.values[at % 130 * 393 + at / 130 % 3 * 131 + at / 390])
+        .collect();
     let x = Sample { tensor: base.tensor.into_permuted([2, 1, 0]).unwrap(), values: elements };
     for axes in [&[1][..], &[0, 2]] {
         events::assert_reaches(&["patches"], || check(&x, axes));
     }
-    assert_eq!(values(prims::reduce(&x.tensor, op::Sum, ..)), [x.values.iter().map(|&value| u64::from(value)).sum::<u64>()]);
+    assert_eq!(
+        values(prims::reduce(&x.tensor, op::Sum, ..)),
+        [x.values.iter().map(|&value| u64::from(value)).sum::<u64>()]
+    );
 }
 
 #[test]
@@ -89,13 +101,17 @@ fn windows_pool_along_several_axes() {
         let windows = [1, -1].map(|axis| prims::Window { axis, size, step });
         let shape = [2, (21 - size) / step + 1, (40 - size) / step + 1];
         let expected = views::coordinates(&shape).into_iter().map(|at| {
-            let window = (0..size * size).map(|i| x.values[(at[0] * 21 + at[1] * step + i / size) * 40 + at[2] * step + i % size]);
+            let window = (0..size * size)
+                .map(|i| x.values[(at[0] * 21 + at[1] * step + i / size) * 40 + at[2] * step + i % size]);
             (window.clone().max().unwrap(), window.map(i64::from).sum::<i64>())
         });
         let found = prims::reduce_windows(&x.tensor, (op::Max, op::Sum), windows).unwrap();
         assert_eq!((found.shape(), found.to_vec().unwrap()), (&shape[..], expected.collect()));
     }
-    assert_error(prims::reduce_windows(&x.tensor, op::Max, [prims::Window { axis: 0, size: 3, step: 1 }]), &["window of 3"]);
+    assert_error(
+        prims::reduce_windows(&x.tensor, op::Max, [prims::Window { axis: 0, size: 3, step: 1 }]),
+        &["window of 3"],
+    );
 }
 
 #[test]

@@ -30,10 +30,20 @@ fn every_plan_is_right_in_every_form() {
         for (shape, axis) in LINES {
             let x = Sample::contiguous(&device, &mut rng, shape, |rng| rng.u32(..));
             check(&x, axis);
-            let found = values(prims::scan_with(&x.tensor, Append, Scan::along(axis as isize).exclusive().reversed()));
+            let found = values(prims::scan_with(
+                &x.tensor,
+                Append,
+                Scan::along(axis as isize).exclusive().reversed(),
+            ));
             for line in lines(shape, &[axis]) {
                 let expected = appended(&Vec::from_iter(line.iter().rev().map(|&at| x.values[at])));
-                assert!(line.iter().rev().map(|&at| found[at]).eq([0].into_iter().chain(expected).take(line.len())), "{shape:?} along {axis}");
+                assert!(
+                    line.iter()
+                        .rev()
+                        .map(|&at| found[at])
+                        .eq([0].into_iter().chain(expected).take(line.len())),
+                    "{shape:?} along {axis}"
+                );
             }
         }
     });
@@ -43,7 +53,9 @@ fn every_plan_is_right_in_every_form() {
 fn a_large_transposed_view_is_copied_first() {
     let base = Sample::contiguous(&device(), &mut Rng::with_seed(17), &[130, 131], |rng| rng.u32(..));
     let elements = (0..base.values.len()).map(|at| base.values[at % 130 * 131 + at / 130]).collect();
-    events::assert_reaches(&["patches"], || check(&Sample { tensor: base.tensor.into_permuted([1, 0]).unwrap(), values: elements }, 1));
+    events::assert_reaches(&["patches"], || {
+        check(&Sample { tensor: base.tensor.into_permuted([1, 0]).unwrap(), values: elements }, 1)
+    });
 }
 
 #[test]
@@ -53,7 +65,12 @@ fn each_line_starts_from_its_seed() {
         let mut own = shape;
         own[axis] = 1;
         let seeds = prims::generate(&device, own, device_fn!(|line: usize| 100 * line as i64));
-        let found = values(prims::scan_seeded(&prims::full(&device, shape, 2i16).unwrap(), op::Sum, Scan::along(axis as isize).exclusive(), seeds));
+        let found = values(prims::scan_seeded(
+            &prims::full(&device, shape, 2i16).unwrap(),
+            op::Sum,
+            Scan::along(axis as isize).exclusive(),
+            seeds,
+        ));
         for (seed, line) in (0..).step_by(100).zip(lines(&shape, &[axis])) {
             assert!(line.iter().zip((seed..).step_by(2)).all(|(&at, sum)| found[at] == sum), "{shape:?}");
         }
@@ -66,7 +83,10 @@ fn each_line_starts_from_its_seed() {
 fn products_logsumexp_and_differences() {
     let device = device();
     let x = upload(&device, &[100u8, 3, 2]);
-    assert_eq!((values(prims::scan(&x, op::Prod, 0)), values(prims::scan(&x, op::WrappingProd, 0))), (vec![100, 300, 600], vec![100, 44, 88]));
+    assert_eq!(
+        (values(prims::scan(&x, op::Prod, 0)), values(prims::scan(&x, op::WrappingProd, 0))),
+        (vec![100, 300, 600], vec![100, 44, 88])
+    );
     assert_eq!(values(prims::adjacent_difference(&x, 0)), [159, 255]);
     assert_eq!(values(prims::adjacent_difference(&x.slice(0, ..0).unwrap(), 0)), []);
     let sums = values(prims::scan(&upload(&device, &[f32::NEG_INFINITY, 1000.0, 1000.0]), op::LogSumExp, 0));
@@ -77,9 +97,7 @@ fn products_logsumexp_and_differences() {
 fn long_rows_are_right_in_any_order_of_blocks() {
     let mut rng = Rng::with_seed(5);
     for device in [device(), Device::simulator_with_seed(1), Device::simulator_with_seed(2)] {
-        for (shape, axis) in
-            [([1, 70_001], 1), ([3, 5000], 1), ([9001, 8], 0)]
-        {
+        for (shape, axis) in [([1, 70_001], 1), ([3, 5000], 1), ([9001, 8], 0)] {
             check(&Sample::contiguous(&device, &mut rng, &shape, |rng| rng.u32(..)), axis);
         }
     }

@@ -6,7 +6,12 @@ use warpwright::Cause;
 use warpwright::prelude::*;
 
 /// `base`, with each of `updates` applied in turn at its destination, if it has one.
-fn applied<T: Copy>(base: &[T], destinations: &[Option<usize>], updates: &[T], apply: impl Fn(T, T) -> T) -> Vec<T> {
+fn applied<T: Copy>(
+    base: &[T],
+    destinations: &[Option<usize>],
+    updates: &[T],
+    apply: impl Fn(T, T) -> T,
+) -> Vec<T> {
     let mut result = base.to_vec();
     for (destination, &update) in destinations.iter().zip(updates) {
         destination.inspect(|&at| result[at] = apply(result[at], update));
@@ -14,7 +19,12 @@ fn applied<T: Copy>(base: &[T], destinations: &[Option<usize>], updates: &[T], a
     result
 }
 
-fn destinations(shape: &[usize], axis: usize, picked: &[usize], index: impl Fn(&[usize]) -> i32) -> Vec<Option<usize>> {
+fn destinations(
+    shape: &[usize],
+    axis: usize,
+    picked: &[usize],
+    index: impl Fn(&[usize]) -> i32,
+) -> Vec<Option<usize>> {
     let len = shape[axis] as i32;
     let destination = |mut at: Vec<usize>| {
         at[axis] = Some(index(&at)).filter(|index| (-len..len).contains(index))?.rem_euclid(len) as usize;
@@ -29,14 +39,23 @@ fn skewed(len: usize) -> impl Fn(&mut Rng) -> i32 {
 }
 
 fn check_elements(device: &Device, rng: &mut Rng, shape: &[usize], axis: usize, picked: &[usize]) {
-    let (base, updates) = (Sample::new(device, rng, shape, |rng| rng.i32(..)), Sample::new(device, rng, picked, |rng| rng.i32(..)));
+    let (base, updates) = (
+        Sample::new(device, rng, shape, |rng| rng.i32(..)),
+        Sample::new(device, rng, picked, |rng| rng.i32(..)),
+    );
     let (indices, along) = (Sample::new(device, rng, picked, skewed(shape[axis])), axis as isize);
     let places = destinations(shape, axis, picked, |at| indices.values[position(at, picked)]);
     let assigned = values(prims::scatter(&base.tensor, along, &indices.tensor, &updates.tensor));
-    assert!(assigned == applied(&base.values, &places, &updates.values, |_, new| new), "{shape:?} along {axis} by {picked:?}");
+    assert!(
+        assigned == applied(&base.values, &places, &updates.values, |_, new| new),
+        "{shape:?} along {axis} by {picked:?}"
+    );
     let mut sums = prims::contiguous(&base.tensor).unwrap();
     prims::scatter_reduce_in_place(&mut sums, along, &indices.tensor, &updates.tensor, op::Sum).unwrap();
-    assert!(sums.to_vec().unwrap() == applied(&base.values, &places, &updates.values, i32::wrapping_add), "{shape:?} along {axis} by {picked:?}");
+    assert!(
+        sums.to_vec().unwrap() == applied(&base.values, &places, &updates.values, i32::wrapping_add),
+        "{shape:?} along {axis} by {picked:?}"
+    );
 }
 
 #[test]
@@ -44,7 +63,8 @@ fn any_axis_of_any_views() {
     let (device, mut rng) = (device(), Rng::with_seed(30));
     for _ in 0..rounds(&device, 8) {
         let picked = random_shape(&mut rng, 1);
-        let (axis, mut shape) = (rng.usize(..picked.len()), Vec::from_iter(picked.iter().map(|&len| len + rng.usize(..3) / 2)));
+        let (axis, mut shape) =
+            (rng.usize(..picked.len()), Vec::from_iter(picked.iter().map(|&len| len + rng.usize(..3) / 2)));
         shape[axis] = rng.usize(1..40);
         check_elements(&device, &mut rng, &shape, axis, &picked);
     }
@@ -53,11 +73,20 @@ fn any_axis_of_any_views() {
 #[test]
 fn every_plan_is_right() {
     let (device, mut rng) = (device(), Rng::with_seed(31));
-    events::assert_reaches(&["by searching", "in lines", "patches", "by sorting rows=false", "radix"], || {
-        for (shape, axis, picked) in [([3, 9], 1, [3, 5]), ([5, 100], 1, [5, 700]), ([120, 140], 0, [50, 140]), ([2, 9000], 1, [2, 400]), ([1, 50], 1, [1, 9001])] {
-            check_elements(&device, &mut rng, &shape, axis, &picked);
-        }
-    });
+    events::assert_reaches(
+        &["by searching", "in lines", "patches", "by sorting rows=false", "radix"],
+        || {
+            for (shape, axis, picked) in [
+                ([3, 9], 1, [3, 5]),
+                ([5, 100], 1, [5, 700]),
+                ([120, 140], 0, [50, 140]),
+                ([2, 9000], 1, [2, 400]),
+                ([1, 50], 1, [1, 9001]),
+            ] {
+                check_elements(&device, &mut rng, &shape, axis, &picked);
+            }
+        },
+    );
 }
 
 #[test]
@@ -66,11 +95,17 @@ fn whole_rows_are_copied_and_added() {
     events::assert_reaches(&["by searching width=2", "in lines", "by sorting rows=true"], || {
         for (shape, picks) in [([2, 9, 8], 5), ([3, 50, 1], 70), ([2, 30, 12], 600), ([1, 5000, 3], 300)] {
             let picked = [shape[0], picks, shape[2]];
-            let (base, updates) = (Sample::new(&device, &mut rng, &shape, |rng| rng.i64(..)), Sample::new(&device, &mut rng, &picked, |rng| rng.i64(..)));
+            let (base, updates) = (
+                Sample::new(&device, &mut rng, &shape, |rng| rng.i64(..)),
+                Sample::new(&device, &mut rng, &picked, |rng| rng.i64(..)),
+            );
             let indices = Sample::new(&device, &mut rng, &[picks], skewed(shape[1]));
             let places = destinations(&shape, 1, &picked, |at| indices.values[at[1]]);
             let sums = applied(&base.values, &places, &updates.values, i64::wrapping_add);
-            assert!(values(prims::index_copy(&base.tensor, 1, &indices.tensor, &updates.tensor)) == applied(&base.values, &places, &updates.values, |_, new| new));
+            assert!(
+                values(prims::index_copy(&base.tensor, 1, &indices.tensor, &updates.tensor))
+                    == applied(&base.values, &places, &updates.values, |_, new| new)
+            );
             assert!(values(prims::index_add(&base.tensor, 1, &indices.tensor, &updates.tensor)) == sums);
             let mut unordered = prims::contiguous(&base.tensor).unwrap();
             prims::index_add_unordered(&mut unordered, 1, &indices.tensor, &updates.tensor).unwrap();
@@ -82,7 +117,8 @@ fn whole_rows_are_copied_and_added() {
 #[test]
 fn every_reduction_includes_the_old_element() {
     let device = device();
-    let (base, indices, updates) = (upload(&device, &[1, 1, -9]), upload(&device, &[2u8, 2, 0, 2]), upload(&device, &[5, 6, 7, -8, 99]));
+    let (base, indices, updates) =
+        (upload(&device, &[1, 1, -9]), upload(&device, &[2u8, 2, 0, 2]), upload(&device, &[5, 6, 7, -8, 99]));
     assert_eq!(values(prims::scatter_reduce(&base, 0, &indices, &updates, op::Prod)), [7, 1, 2160]);
     assert_eq!(values(prims::scatter_reduce(&base, 0, &indices, &updates, op::Max)), [7, 1, 6]);
     assert_eq!(values(prims::scatter_reduce(&base, 0, &indices, &updates, op::Min)), [1, 1, -9]);
@@ -96,23 +132,45 @@ fn every_reduction_includes_the_old_element() {
 fn narrow_floats_are_added_in_f32_on_every_plan() {
     let device = device();
     for (len, picks) in [(2, 16), (2, 2000), (2, 6000)] {
-        let (base, indices) = (prims::full(&device, [len], f16::from_f32(2048.0)).unwrap(), device.zeros::<i64>([picks]).unwrap());
-        assert_eq!(values(prims::scatter_add(&base, 0, &indices, prims::scalar(f16::ONE)))[0], f16::from_f32(2048.0 + picks as f32));
+        let (base, indices) = (
+            prims::full(&device, [len], f16::from_f32(2048.0)).unwrap(),
+            device.zeros::<i64>([picks]).unwrap(),
+        );
+        assert_eq!(
+            values(prims::scatter_add(&base, 0, &indices, prims::scalar(f16::ONE)))[0],
+            f16::from_f32(2048.0 + picks as f32)
+        );
     }
 }
 
 #[test]
 fn coordinates_pick_slices() {
     let device = device();
-    let (base, rows, columns) = (device.zeros([2, 3, 2]).unwrap(), device.upload(&[1, -1], [2, 1]).unwrap(), upload(&device, &[0, 2]));
+    let (base, rows, columns) = (
+        device.zeros([2, 3, 2]).unwrap(),
+        device.upload(&[1, -1], [2, 1]).unwrap(),
+        upload(&device, &[0, 2]),
+    );
     let updates = device.upload(&[1, 2, 3, 4, 5, 6, 7, 8], [2, 2, 2]).unwrap();
     assert_eq!(values(prims::index_put(&base, &[&rows, &columns], &updates))[6..], [5, 6, 0, 0, 7, 8]);
     let places = prims::coordinates(&[&rows, &columns]).unwrap();
-    assert_eq!(values(prims::scatter_nd_reduce(&base, &places, &updates, op::Sum))[6..], [6, 8, 0, 0, 10, 12]);
+    assert_eq!(
+        values(prims::scatter_nd_reduce(&base, &places, &updates, op::Sum))[6..],
+        [6, 8, 0, 0, 10, 12]
+    );
     assert_error(prims::index_copy(&base, 0, &columns, &updates), &["[2, 2, 2]", "[2, 3, 2]"]);
-    assert_error(prims::scatter(&base, 0, &device.zeros::<u8>([1, 4, 1]).unwrap(), prims::scalar(1)), &["[2, 3, 2]", "[1, 4, 1]"]);
-    assert_error(prims::scatter(&base, 0, &device.zeros::<u8>([3, 1, 1]).unwrap(), &updates), &["[2, 2, 2]", "[3, 1, 1]"]);
-    assert_eq!(values(prims::index_copy(&base, 0, &columns.slice(0, ..0).unwrap(), prims::scalar(1))), [0; 12]);
+    assert_error(
+        prims::scatter(&base, 0, &device.zeros::<u8>([1, 4, 1]).unwrap(), prims::scalar(1)),
+        &["[2, 3, 2]", "[1, 4, 1]"],
+    );
+    assert_error(
+        prims::scatter(&base, 0, &device.zeros::<u8>([3, 1, 1]).unwrap(), &updates),
+        &["[2, 2, 2]", "[3, 1, 1]"],
+    );
+    assert_eq!(
+        values(prims::index_copy(&base, 0, &columns.slice(0, ..0).unwrap(), prims::scalar(1))),
+        [0; 12]
+    );
 }
 
 #[test]
@@ -120,17 +178,28 @@ fn a_bad_index_in_place_loses_nothing_on_any_plan() {
     let (device, mut rng) = (device(), Rng::with_seed(33));
     for (len, picks) in [(4, 3), (40, 100), (9000, 300)] {
         let (shape, picked) = ([3, len], [3, picks]);
-        let (mut x, updates) = (Sample::contiguous(&device, &mut rng, &shape, |rng| rng.i32(..)), Sample::contiguous(&device, &mut rng, &picked, |rng| rng.i32(..)));
+        let (mut x, updates) = (
+            Sample::contiguous(&device, &mut rng, &shape, |rng| rng.i32(..)),
+            Sample::contiguous(&device, &mut rng, &picked, |rng| rng.i32(..)),
+        );
         let mut indices = Vec::from_iter((0..3 * picks).map(|_| skewed(len)(&mut rng)));
         indices[picks + 1] = len as i32 + 2;
-        prims::scatter_in_place(&mut x.tensor, 1, &device.upload(&indices, picked).unwrap(), &updates.tensor).unwrap();
-        assert_eq!(fault_of(x.tensor.to_vec()).cause, Cause::OutOfBounds { index: len as i128 + 2, length: len as _ });
+        prims::scatter_in_place(&mut x.tensor, 1, &device.upload(&indices, picked).unwrap(), &updates.tensor)
+            .unwrap();
+        assert_eq!(
+            fault_of(x.tensor.to_vec()).cause,
+            Cause::OutOfBounds { index: len as i128 + 2, length: len as _ }
+        );
         x.tensor.clear_fault();
         let places = destinations(&shape, 1, &picked, |at| indices[position(at, &picked)]);
-        assert!(x.tensor.to_vec().unwrap() == applied(&x.values, &places, &updates.values, |_, new| new), "{len}");
+        assert!(
+            x.tensor.to_vec().unwrap() == applied(&x.values, &places, &updates.values, |_, new| new),
+            "{len}"
+        );
     }
     let mut x = device.zeros([2, 2]).unwrap();
-    prims::scatter_nd_in_place(&mut x, &device.upload(&[0, 2, 1, 1], [2, 2]).unwrap(), prims::scalar(7)).unwrap();
+    prims::scatter_nd_in_place(&mut x, &device.upload(&[0, 2, 1, 1], [2, 2]).unwrap(), prims::scalar(7))
+        .unwrap();
     assert_eq!(fault_of(x.to_vec()).cause, Cause::OutOfBounds { index: 2, length: 2 });
     x.clear_fault();
     assert_eq!(x.to_vec().unwrap(), [0, 0, 0, 7]);

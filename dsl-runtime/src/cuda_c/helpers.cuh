@@ -111,6 +111,10 @@ template <class T> __device__ inline T wrapping_neg(T a) {
     return ww::narrow<T>(0 - bits);
 }
 
+//// acosh
+// CUDA's is not NaN for large negative numbers.
+__device__ inline float acosh(float x) { return x < 1 ? __uint_as_float(0x7fffffff) : ::acoshf(x); }
+
 //// min
 template <class T> __device__ inline T min(T a, T b) { return b < a ? b : a; }
 
@@ -146,6 +150,12 @@ template <> struct Word<2> { typedef u16 Type; };
 template <class T, int N> union Vector {
     T at[N];
     typename Word<sizeof(T) * N>::Type word;
+    u32 parts[(sizeof(T) * N + 3) / 4];
+    // The optimiser follows a byte through a shift, and loses it in the union.
+    __device__ T operator[](int i) const {
+        if constexpr (sizeof(T) == 1 && N >= 4) return T(parts[i / 4] >> i % 4 * 8);
+        else return at[i];
+    }
 };
 
 //// load
@@ -166,6 +176,7 @@ template <class T, class... Values> __device__ inline void store(T* to, Values..
 template <int N, class T> __device__ inline ww::Vector<T, N> load_unaligned(const T* from) {
     constexpr int words = sizeof(T) * N / 4;
     if constexpr (N == 2) return {{from[0], from[1]}};
+    else if constexpr (sizeof(T) == 4) return {{from[0], from[1], from[2], from[3]}};
     else {
         const u32 skew = u64(from) % (4 * words);
         const T* first = (const T*)((const char*)from - skew);

@@ -268,7 +268,7 @@ impl Printer<'_> {
             ),
         );
         for (index, &var) in stmt.results.iter().enumerate() {
-            let element = Text::atom(format!("{name}.at[{index}]"));
+            let element = Text::atom(format!("{name}[{index}]"));
             match self.texts[var.0] {
                 Some(_) => self.assign(stmt, var, element),
                 None => self.texts[var.0] = Some(element),

@@ -55,6 +55,8 @@ pub enum Intrinsic {
     LoadVector(Option<usize>, Alignment),
     StoreVector(Alignment),
     Prefetch,
+    /// Calls its argument as an unchecked launch would.
+    Unchecked,
     ToWords(&'static Layout),
     FromWords(&'static Layout),
     Shared(&'static Layout),

@@ -38,6 +38,11 @@ impl<T> Buffer<T> {
         unsafe { &*std::ptr::from_ref(self).cast() }
     }
 
+    pub(super) fn into_bitcast<U>(self) -> Buffer<U> {
+        // SAFETY: as above, and only the copy is dropped.
+        unsafe { std::ptr::read(ManuallyDrop::new(self).bitcast()) }
+    }
+
     pub(super) fn bitcast_mut<U>(&mut self) -> &mut Buffer<U> {
         // SAFETY: as above.
         unsafe { &mut *std::ptr::from_mut(self).cast() }

@@ -134,6 +134,14 @@ impl<S: StorageMut> TensorBase<S> {
     }
 }
 
+impl<T: Element> DeviceTensor<T> {
+    /// As [`bitcast`](Self::bitcast), consuming the tensor.
+    pub fn into_bitcast<U: Element>(self) -> Result<DeviceTensor<U>> {
+        check_bitcast::<T, U>()?;
+        Ok(TensorBase { storage: self.storage.into_bitcast(), layout: self.layout })
+    }
+}
+
 fn check_bitcast<T, U>() -> Result<()> {
     if size_of::<U>() != size_of::<T>() || align_of::<U>() > align_of::<T>() {
         let (from, to) = (std::any::type_name::<T>(), std::any::type_name::<U>());

@@ -5,6 +5,7 @@
 
 mod atomic;
 mod block;
+mod checks;
 mod device_fn;
 mod element;
 mod fast_divmod;
@@ -25,6 +26,7 @@ pub mod words;
 
 pub use atomic::{Atomic, AtomicValue, fence, scope};
 pub use block::{dynamic_shared, shared, shared_slice, sync_block};
+pub use checks::{check_index, unchecked};
 pub use device_fn::{Callable, DeviceFn};
 pub use element::Element;
 pub use fast_divmod::{Divisor, FastDivmod};
@@ -37,7 +39,7 @@ pub use sequence::Sequence;
 pub use span::Span;
 pub use stride_map::StrideMap;
 pub(crate) use stride_map::merge_axes;
-pub use tensor::{LinearView, Tensor, check_index};
+pub use tensor::{LinearView, Tensor};
 pub use vector::Vectors;
 
 /// Ends the calling thread, from any depth of device functions.

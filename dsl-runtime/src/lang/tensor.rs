@@ -1,17 +1,8 @@
 //! Tensors as a kernel sees them. The host builds both kinds when it binds a launch's arguments.
 
-use super::{Element, Int, Sequence, Span, StrideMap, Vectors};
-use crate::describe::Intrinsic;
+use super::{Element, Sequence, Span, StrideMap, Vectors, check_index};
 use crate::device;
 use std::ops::{Index, IndexMut};
-
-/// Faults as an out-of-bounds `index` for `length` does, unless `in_bounds`. An unchecked launch skips it.
-#[device]
-#[intrinsic(Intrinsic::CheckIndex)]
-#[track_caller]
-pub fn check_index<I: Int>(in_bounds: bool, index: I, length: usize) {
-    assert!(in_bounds, "index {index} is out of bounds for length {length}");
-}
 
 /// A kernel parameter that is indexed by raw offset from the view's first element.
 ///

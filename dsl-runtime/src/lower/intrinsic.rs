@@ -80,6 +80,13 @@ impl Lowerer {
                 self.store_vector(&target, args[1].operand(), &values, alignment)?
             }
             Intrinsic::Prefetch => self.prefetch(&target, last.operand())?,
+            Intrinsic::Unchecked => {
+                let (work, checked) =
+                    (self.variable_with(None, first)?, std::mem::replace(&mut self.instance.checked, false));
+                let result = self.call_value(work, Vec::new());
+                self.instance.checked = checked;
+                result?
+            }
             Intrinsic::ToWords(layout) => {
                 let (mut scalars, mut types, mut words) = (Vec::new(), Vec::new(), Vec::new());
                 self.flatten(&first, &mut scalars)?;

@@ -99,7 +99,7 @@ pub trait Elementwise: Source + Sized {
         crate::copy(self, target)
     }
 
-    /// Applies a function that is given as a value, such as `Real::Exp` or a [`Function`](crate::source::Function) of yours.
+    /// Applies a function that is given as a value, such as `Real::Exp` or a [`Function`](crate::Function) of yours.
     fn apply<F: Apply<Self::Item>>(self, function: F) -> Applied<Self, F> {
         Applied { source: self, function }
     }

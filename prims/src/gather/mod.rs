@@ -6,6 +6,7 @@ mod strips;
 
 use crate::op::Operator;
 use crate::source::{Padded, Source, Target, leading_strides, locate};
+use crate::tuning::SECTOR;
 use crate::{Segments, map, reduce_segments};
 use picked::Picked;
 use std::ops::Range;
@@ -136,12 +137,30 @@ fn copy_rows<S: Source, I: Source<Item: Int>>(
     match source.as_view() {
         Some(view) => as_bits!(
             S::Item,
-            |Bits| map::run(&rows(&view.bitcast::<Bits>()?, axes, &indices)?, &&mut output.bitcast_mut()?),
-            map::run(&picked, &&mut output)
+            |Bits| copy_rows_into(
+                &rows(&view.bitcast::<Bits>()?, axes, &indices)?,
+                &&mut output.bitcast_mut()?
+            ),
+            copy_rows_into(&picked, &&mut output)
         )?,
-        None => map::run(&picked, &&mut output)?,
+        None => copy_rows_into(&picked, &&mut output)?,
     }
     Ok(output)
+}
+
+fn copy_rows_into<S: Source, I: Source<Item: Int>>(
+    picked: &Picked<S, I, true>,
+    target: &impl Target<Item = S::Item>,
+) -> Result<()> {
+    let Picked { source, indices, shape, axes, lens, inner } = picked;
+    let row: usize = shape[shape.len() - inner..].iter().product();
+    // Rows of less than a sector are as costly to fetch as single elements.
+    let is_narrow = row * size_of::<S::Item>() < SECTOR
+        && axes.len() == 1
+        && axes.end + inner == shape.len()
+        && !shape.contains(&0);
+    let in_strips = is_narrow.then(|| strips::try_gather(source, (axes.start, lens[0]), indices, target));
+    in_strips.flatten().unwrap_or_else(|| map::run(picked, target))
 }
 
 /// The slices of `source` at `indices` along `axis`, as NumPy's `take`. The axes of `indices` stand in for `axis`.

@@ -48,7 +48,10 @@ impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Picked<S, I, ROWS> {
 impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Source for Picked<S, I, ROWS> {
     type Item = S::Item;
     type Reader = Picker<S::Reader, I::Reader>;
-    const WIDEST: usize = if ROWS || S::WIDEST > I::WIDEST { S::WIDEST } else { I::WIDEST };
+
+    fn widest(&self) -> usize {
+        self.source.widest().max(if ROWS { 0 } else { self.indices.widest() })
+    }
 
     fn home(&self) -> Option<&Device> {
         self.source.home().or(self.indices.home())

@@ -152,7 +152,7 @@ pub fn try_gather<S: Source, I: Source<Item: Int>, T: Target<Item = S::Item>>(
 ) -> Option<Result<()>> {
     let (shape, size) = (target.first_layout().shape, size_of::<S::Item>().max(1));
     let mut picks = Traversal::around(shape, axis..axis + 1, 1);
-    let widths = (full_width(S::WIDEST.max(size)), full_width(I::WIDEST.max(size)));
+    let widths = (full_width(source.widest().max(size)), full_width(indices.widest().max(size)));
     let (plan, grid) = Strips::plan(target.home(), picks.lens(), len, size, widths)?;
     tracing::debug!(target: "warpwright::plan", len, lines = plan.lines, staged = plan.is_staged, "gather in strips");
     if plan.inner == 1 {

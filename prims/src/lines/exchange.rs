@@ -8,11 +8,12 @@
 //! look-back to the nearest finished prefix, this combines in a fixed order, so the bits repeat; rounding error grows
 //! with the tree's depth only; and no chain of waits is longer than that depth.
 
+use super::{Plan, Tile};
 use crate::op::{Operator, combine_all};
 use crate::warp::Team;
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
-use warpwright::{Result, Scratch, words};
+use warpwright::{Result, Scratch, unchecked, words};
 
 /// The first word counts the blocks that have started. This keeps the others off its cache line.
 const FIRST_GROUP: usize = 16;
@@ -36,17 +37,18 @@ pub struct Exchange {
 }
 
 impl Exchange {
-    /// For `groups` groups of lines in `parts` parts. `children` is a power of two, and at least the team's lanes.
+    /// For the parts of a plan's lines. In a tree, a node has `children`: a power of two, and at least the team's lanes.
     pub fn new<State: Element>(
         device: &Device,
-        (groups, parts): (usize, usize),
-        (team, lines): (Team, usize),
-        children: usize,
+        plan: &Plan,
+        children: Option<usize>,
     ) -> Result<(Self, Scratch)> {
-        let levels = (parts - 1).max(1).ilog(children) as usize + 1;
+        let (parts, Tile { team, lines, .. }) = (plan.parts(), plan.tile);
+        let levels = children.map_or(1, |children| (parts - 1).max(1).ilog(children) as usize + 1);
+        let children = children.unwrap_or(team.lanes);
         let nodes = parts + (levels - 1) * parts.div_ceil(children);
         let words_per_group = team.stride + nodes * words::count::<State>() * lines * team.stride;
-        let scratch = device.scratch(FIRST_GROUP + groups * words_per_group)?;
+        let scratch = device.scratch(FIRST_GROUP + plan.groups() * words_per_group)?;
         Ok((Self { parts, words_per_group, epoch: scratch.epoch, team, lines, children, levels }, scratch))
     }
 }
@@ -74,19 +76,41 @@ impl Exchange {
         *ticket as usize
     }
 
-    /// A warp's call, one for each part: whether all the others of `group` have been here.
-    pub fn is_last(&self, words: &[Atomic<u64>], group: usize) -> bool {
-        let before =
-            if LANE_POS == 0 { self.count(&words[FIRST_GROUP + group * self.words_per_group]) } else { 0 };
-        warp::shuffle(before, 0) as usize + 1 == self.parts
+    /// A block's call, one for each part: publishes its `totals`, and tells whether all the others of `group` have.
+    pub fn is_last<State: Element>(
+        &self,
+        words: &[Atomic<u64>],
+        (group, part): (usize, usize),
+        totals: &[State],
+    ) -> bool {
+        let before = shared::<u32>();
+        if WARP_POS == 0 {
+            self.publish(words, group, (0, part), totals);
+            if LANE_POS == 0 {
+                *before = self.count(&words[FIRST_GROUP + group * self.words_per_group]);
+            }
+        }
+        sync_block();
+        *before as usize + 1 == self.parts
     }
 
-    /// Where the caller's `i`th word of a node lies.
-    fn word<State: Element>(&self, group: usize, (level, node): (usize, usize), i: usize) -> usize {
+    /// The caller's words of a node.
+    fn node<'a, State: Element>(
+        &self,
+        words: &'a [Atomic<u64>],
+        group: usize,
+        (level, node): (usize, usize),
+    ) -> Sequence<&'a Atomic<u64>> {
         let below =
             if level == 0 { 0 } else { self.parts + (level - 1) * self.parts.div_ceil(self.children) };
-        let slot = 1 + (below + node) * const { words::count::<State>() } * self.lines + i;
-        FIRST_GROUP + group * self.words_per_group + slot * self.team.stride + LANE_POS % self.team.stride
+        let (count, stride) = (const { words::count::<State>() } * self.lines, self.team.stride);
+        let first = FIRST_GROUP
+            + group * self.words_per_group
+            + (1 + (below + node) * count) * stride
+            + LANE_POS % stride;
+        let first = first.min(words.len() - count * stride + stride - 1);
+        // SAFETY: there are words for at least one node, and the last of these is at most the last of all.
+        Sequence::from_fn(count, |i| unsafe { unchecked(|| &words[first + i * stride]) })
     }
 
     /// A warp's call: publishes the states of a node's lines.
@@ -97,13 +121,13 @@ impl Exchange {
         node: (usize, usize),
         states: &[State],
     ) {
+        let node = self.node::<State>(words, group, node);
         if LANE_POS < self.team.stride {
             #[unroll]
             for (line, state) in states.iter().enumerate() {
                 #[unroll]
                 for (i, piece) in words::split(*state).into_iter().enumerate() {
-                    let word = self.word::<State>(group, node, line * const { words::count::<State>() } + i);
-                    words[word].store(self.tagged(piece), Relaxed);
+                    node[line * const { words::count::<State>() } + i].store(self.tagged(piece), Relaxed);
                 }
             }
         }
@@ -121,32 +145,35 @@ impl Exchange {
     ) -> std::result::Result<Sequence<O::State>, usize> {
         let (each, size) = (self.children / self.team.lanes, const { words::count::<O::State>() });
         let (child, mut looks) = (|i: usize| self.team.own() * each + i, 0);
-        let seen = loop {
-            let seen = Sequence::from_fn(each, |i| {
-                Sequence::from_fn(self.lines * size, |word| match child(i) < count {
-                    true => {
-                        words[self.word::<O::State>(group, (level, first + child(i)), word)].load(Relaxed)
-                    }
-                    false => u64::MAX,
-                })
-            });
+        let is_valid = |word: &u64| (*word >> 32) as u32 >= self.epoch;
+        let mut seen = Sequence::from_fn(each, |i| {
+            Sequence::from_fn(self.lines * size, |_| if child(i) < count { 0 } else { u64::MAX })
+        });
+        loop {
+            #[unroll]
+            for (i, own) in seen.iter_mut().enumerate() {
+                if !is_valid(&own.iter().fold(u64::MAX, |all, word| all.min(*word))) {
+                    let node = self.node::<O::State>(words, group, (level, first + child(i)));
+                    *own = Sequence::from_fn(node.len(), |word| node[word].load(Relaxed));
+                }
+            }
             let mut missing = u32::MAX;
             #[unroll]
             for (i, node) in seen.iter().enumerate().rev() {
                 #[unroll]
                 for word in node {
-                    missing = if ((*word >> 32) as u32) < self.epoch { child(i) as u32 } else { missing };
+                    missing = if is_valid(word) { missing } else { child(i) as u32 };
                 }
             }
             let waiting = warp::ballot(missing != u32::MAX);
             if waiting == 0 {
-                break seen;
+                break;
             }
             looks += 1;
             if patience.is_some_and(|patience| looks > patience) {
                 return Err(first + warp::shuffle(missing, waiting.trailing_zeros() as usize) as usize);
             }
-        };
+        }
         Ok(Sequence::from_fn(self.lines, |line| {
             let states = Sequence::from_fn(each, |i| match child(i) < count {
                 true => words::join(Sequence::from_fn(size, |word| seen[i][line * size + word] as u32)),
@@ -168,6 +195,14 @@ impl Exchange {
             Ok(states) => states,
             Err(_) => unreachable!(),
         }
+    }
+
+    /// Which parts the caller's warp reads when a block reads them all: from where, and how many.
+    pub fn share(&self, group: usize) -> ((usize, usize, usize), usize) {
+        (
+            (group, 0, WARP_POS * self.children),
+            self.parts.saturating_sub(WARP_POS * self.children).min(self.children),
+        )
     }
 
     /// A warp's call: what the siblings to the left of a node combine to.

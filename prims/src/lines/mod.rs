@@ -7,8 +7,10 @@
 
 mod exchange;
 mod plan;
+mod stash;
 mod tile;
 
 pub use exchange::Exchange;
 pub use plan::{Arrangement, Budget, Plan};
-pub use tile::{Direction, Lines, Place, Tile};
+pub use stash::Stash;
+pub use tile::{Direction, Held, Lines, Piece, Place, Tile};

@@ -3,7 +3,8 @@
 use super::{Direction, Lines, Tile};
 use crate::source::{Traversal, dividing};
 use crate::tuning::{
-    BLOCK, LEAD_BYTES, PACKED_BYTES, PACKED_LONGEST, PACKED_THREAD_BYTES, ROW_FEWEST_LANES, SECTOR,
+    BLOCK, COLUMN_MOST_RUNS, PACKED_BYTES, PACKED_LONGEST, PACKED_THREAD_BYTES, ROW_FEWEST_LANES, SECTOR,
+    STASH_MOST_TILES,
 };
 use crate::warp::Team;
 use std::cmp::Reverse;
@@ -97,10 +98,13 @@ impl Plan {
         Self::with_tile(arrangement, Tile { team, warps, ..rows(arrangement.lens[1], budget) }, false)
     }
 
-    /// How many blocks ahead of its own a block prefetches elements of `size` bytes.
-    pub fn lead(&self, device: &Device, size: usize) -> usize {
-        let bytes = (crate::tuning::get("SL", LEAD_BYTES >> 10) << 10).min(device.properties().l2_bytes / 4);
-        bytes / (self.tile.threads() * self.tile.lines * self.tile.pieces * self.tile.piece_len * size)
+    /// Lets each block hold several tiles of elements of `size` bytes in up to `bytes` of shared memory, and says how many.
+    pub fn stash(&mut self, size: usize, bytes: usize) -> usize {
+        self.cut(
+            (bytes / (self.tile.threads() * self.tile.held() * size.max(1))).clamp(1, STASH_MOST_TILES),
+            true,
+        );
+        self.lines.span / (self.tile.len() * self.tile.warps)
     }
 
     fn with_tile(arrangement: &Arrangement, tile: Tile, skewed: bool) -> Self {
@@ -216,10 +220,8 @@ fn columns(len: usize, inner: usize, budget: Budget) -> Tile {
     // The last run of a row may overlap the one before it, but only if it is not written.
     let width =
         if budget.written > 0 { dividing(budget.width, inner) } else { budget.width.min(1 << inner.ilog2()) };
-    let (runs, most) = (
-        inner.div_ceil(width).next_power_of_two(),
-        (budget.elements / width).clamp(1, crate::tuning::COLUMN_MOST_RUNS),
-    );
+    let (runs, most) =
+        (inner.div_ceil(width).next_power_of_two(), (budget.elements / width).clamp(1, COLUMN_MOST_RUNS));
     let piece_len = most.min(len.next_power_of_two());
     let along = len.div_ceil(piece_len).next_power_of_two();
     let across = (budget.strip_bytes / (width * budget.size))

@@ -100,6 +100,11 @@ impl Tile {
         self.team.lanes * self.pieces * self.piece_len
     }
 
+    /// The elements that one thread holds.
+    pub fn held(&self) -> usize {
+        self.lines * self.pieces * self.piece_len
+    }
+
     /// The threads that work together.
     pub fn threads(&self) -> usize {
         self.team.lanes * self.team.stride * self.warps
@@ -186,14 +191,30 @@ impl Tile {
                 Direction::Rows => {
                     Piece { start: start.min(len - count), counts: Sequence::from_fn(count, |_| start < len) }
                 }
-                Direction::Columns => Piece {
-                    start,
-                    counts: Sequence::from_fn(count, |i| {
-                        start + if self.ragged { i * self.step } else { 0 } < len
-                    }),
-                },
+                Direction::Columns => {
+                    let counts = |i: usize| {
+                        if self.ragged {
+                            ((i * self.step) as u32) < self.left(place, start)
+                        } else {
+                            start < len
+                        }
+                    };
+                    Piece {
+                        start: start.min(if self.ragged {
+                            len - 1
+                        } else {
+                            len - 1 - (count - 1) * self.step
+                        }),
+                        counts: Sequence::from_fn(count, counts),
+                    }
+                }
             }
         })
+    }
+
+    /// The positions from `start` to the end of the line, or more than a piece spans.
+    fn left(&self, place: &Place, start: usize) -> u32 {
+        place.len.saturating_sub(start).min(self.piece_len * self.step) as u32
     }
 
     /// Where the caller's runs start.
@@ -204,7 +225,15 @@ impl Tile {
                 Sequence::from_fn(self.pieces, |piece| self.at(place, line, pieces[piece].start, self.width))
             }
             _ => Sequence::from_fn(self.piece_len, |i| {
-                self.at(place, line, (pieces[0].start + i * self.step).min(place.len - 1), 1)
+                let (start, distance) = (pieces[0].start, (i * self.step) as u32);
+                self.at(
+                    place,
+                    line,
+                    start
+                        + if self.ragged { distance.min(self.left(place, start) - 1) } else { distance }
+                            as usize,
+                    1,
+                )
             }),
         }
     }
@@ -214,13 +243,16 @@ impl Tile {
         if self.reversed { self.piece_len - 1 - i } else { i }
     }
 
-    /// Prefetches the tile of the block that starts `lead` blocks later. Where a block waits for the slowest load of all
-    /// before it, this keeps memory busy meanwhile, and makes those loads quick.
-    pub fn prefetch_ahead(&self, source: &impl Read, lines: &Lines, lead: usize) {
-        let place = self.place(lines, if BLOCK_POS + lead < GRID_DIM { BLOCK_POS + lead } else { BLOCK_POS });
-        #[unroll]
-        for at in self.runs(&place, &self.pieces(&place, self.first(lines, &place))) {
-            source.prefetch(at);
+    /// Prefetches the caller's part of the block's tile of its own number. A block's ticket is close to its number, so this
+    /// starts the loads that some block is about to make, and hides the wait for the ticket.
+    pub fn prefetch(&self, source: &impl Read, lines: &Lines, tiles: usize) {
+        let place = self.place(lines, BLOCK_POS);
+        #[unroll(1)]
+        for tile in 0..tiles {
+            #[unroll]
+            for at in self.runs(&place, &self.pieces(&place, self.first(lines, &place) + tile * self.len())) {
+                source.prefetch(at);
+            }
         }
     }
 
@@ -373,13 +405,39 @@ impl Tile {
         combine_all(op, &states)
     }
 
-    /// From what `fold` gives for each line, the state of all that the threads which work together hold of it.
-    pub fn total<T, O: Operator<T>>(&self, op: &O, folded: &[O::State]) -> Sequence<O::State> {
-        let of_warp = Sequence::from_fn(self.lines, |line| match O::COMMUTES {
+    /// The state of each line in the part of the caller's warp. `keep` gets the number and the elements of each tile of it.
+    pub fn fold_part<R: Read, O: Operator<R::Item>>(
+        &self,
+        (source, op): (&R, &O),
+        (lines, place): (&Lines, &Place),
+        tiles: usize,
+        mut keep: impl FnMut(usize, &Held<R::Item>),
+    ) -> Sequence<O::State> {
+        let (first, mut totals) =
+            (self.first(lines, place), Sequence::from_fn(self.lines, |_| op.identity()));
+        #[unroll(1)]
+        for tile in 0..tiles {
+            let pieces = self.pieces(place, first + tile * self.len());
+            let held = self.load(source, lines, place, &pieces);
+            keep(tile, &held);
+            totals = Sequence::from_fn(self.lines, |line| {
+                op.combine(totals[line], self.fold(op, &pieces, &held[line]))
+            });
+        }
+        self.across_lanes(op, &totals)
+    }
+
+    /// From what `fold` gives for each line, its state in the caller's warp.
+    pub fn across_lanes<T, O: Operator<T>>(&self, op: &O, folded: &[O::State]) -> Sequence<O::State> {
+        Sequence::from_fn(self.lines, |line| match O::COMMUTES {
             true => self.team.reduce(folded[line], |left, right| op.combine(left, right)),
             false => folded[line],
-        });
-        let of_block = self.across_warps(op, &of_warp);
+        })
+    }
+
+    /// From each line's state in the caller's warp, its state in all the threads that work together.
+    pub fn total<T, O: Operator<T>>(&self, op: &O, own: &[O::State]) -> Sequence<O::State> {
+        let of_block = self.across_warps(op, own);
         Sequence::from_fn(self.lines, |line| of_block[line].1)
     }
 

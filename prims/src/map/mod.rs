@@ -125,7 +125,11 @@ pub(crate) fn run<S: Source, T: Target<Item = S::Item>>(source: &S, target: &T) 
     if layout.shape.contains(&0) {
         return Ok(());
     }
-    match Plan::new(&|visit| source.for_each_layout(visit), layout, full_width(S::WIDEST.max(T::WIDEST))) {
+    match Plan::new(
+        &|visit| source.for_each_layout(visit),
+        layout,
+        full_width(source.widest().max(target.widest())),
+    ) {
         Plan::Runs { traversal, len, rows } => {
             let width = traversal.width;
             tracing::debug!(target: "warpwright::plan", len, width, skewed = rows.is_some(), "map");

@@ -1,7 +1,9 @@
 //! How a map goes through its elements: always in the order in which the target lies in memory.
 
-use crate::source::{Crossing, Layout, PatchShape, Side, Stretch, Traversal, dividing, full_width};
-use crate::tuning::{BLOCK, BROKEN_RUNS, PATCH_BYTES, PATCH_FEWEST, PATCH_MOST_RUNS, PATCH_SIDE, SECTOR};
+use crate::source::{Crossing, Extent, Layout, PatchShape, Side, Stretch, Traversal, dividing, full_width};
+use crate::tuning::{
+    BLOCK, BROKEN_RUNS, PATCH_BYTES, PATCH_FEWEST, PATCH_MOST_RUNS, PATCH_SHORT_SIDE, PATCH_SIDE, SECTOR,
+};
 use std::cell::Cell;
 use warpwright::Dims;
 use warpwright::prelude::*;
@@ -97,28 +99,43 @@ impl Plan {
             flat.width,
         );
 
-        let side = |most: usize, len: usize| Side {
-            most,
-            whole: (len <= most).then(|| FastDivmod::new(len as u32)),
+        let side = |most: usize, len: usize, is_shorter: bool| {
+            let extent = match len {
+                _ if len > most || !is_shorter => Extent::Part,
+                ..=PATCH_SHORT_SIDE => Extent::Short(len as u32),
+                _ => Extent::Whole(FastDivmod::new(len as u32)),
+            };
+            Side { most, extent }
         };
-        let none = PatchShape { rows: side(1, 1), columns: side(1, 1) };
+        let none = PatchShape { rows: side(1, 1, false), columns: side(1, 1, false) };
         let mut crossing = Crossing { shape: none, axes, taken: Cell::new(0) };
         let mut sizes = Dims::<usize>::new();
         sources(&mut |layout| sizes.extend(crossing.stages(layout, flat).then_some(layout.size)));
         let widest = *sizes.iter().max()?;
-        let mut elements =
-            1 << (PATCH_BYTES / widest).min(2 * PATCH_BYTES / sizes.iter().sum::<usize>()).max(BLOCK).ilog2();
+        let mut elements = 1
+            << (crate::tuning::get("PB", PATCH_BYTES) / widest)
+                .min(2 * PATCH_BYTES / sizes.iter().sum::<usize>())
+                .max(BLOCK)
+                .ilog2();
         loop {
             let [rows, columns] = split(elements, lens);
-            crossing.shape = PatchShape { rows: side(rows, lens[0]), columns: side(columns, lens[1]) };
+            crossing.shape = PatchShape {
+                rows: side(rows, lens[0], lens[0] <= lens[1]),
+                columns: side(columns, lens[1], lens[0] > lens[1]),
+            };
             (traversal.width, traversal.wraps) =
-                (crossing.shape.run_width(flat.width, lens[0], lens[1]), lens[1] <= columns);
+                (crossing.shape.run_width(flat.width, lens[0], lens[1]), crossing.shape.columns.spans());
             let stretch = Stretch::of(target, &traversal);
             let is_whole = stretch.outside == cuts[usize::from(!traversal.wraps)];
             traversal.width = if is_whole { stretch.aligned } else { dividing(stretch.aligned, stretch.len) };
             let across = PatchShape { rows: crossing.shape.columns, columns: crossing.shape.rows };
             let narrowest = traversal.width.min(across.run_width(full_width(widest), lens[1], lens[0]));
-            if elements <= BLOCK * PATCH_MOST_RUNS * narrowest {
+            // Short sides make long lines, whose elements take a register each on their way.
+            let is_short = lens[0].min(lens[1]) <= PATCH_SHORT_SIDE;
+            if elements
+                <= BLOCK
+                    * if is_short { PATCH_MOST_RUNS * narrowest.min(2) } else { PATCH_MOST_RUNS * narrowest }
+            {
                 break;
             }
             elements /= 2;
@@ -131,7 +148,7 @@ impl Plan {
 
 /// The sides of a patch of `elements`: about square, unless the source is short along one, which it then spans.
 fn split(elements: usize, [rows, columns]: [usize; 2]) -> [usize; 2] {
-    let square = 1 << elements.ilog2().div_ceil(2);
+    let square = 1 << ((elements.ilog2() + crate::tuning::get("PS", 1) as u32) / 2);
     let spanning = |len: usize| len.next_power_of_two();
     match rows.min(columns) {
         short if short > square => [elements / square, square],

@@ -11,7 +11,7 @@ use crate::reduce::stages::Borrowed;
 use crate::source::{
     Applied, Apply, Function, Source, Target, Zip, applying, full_width, is_transposed, locate,
 };
-use crate::tuning::{self, BLOCK, NORMALIZE_ELEMENTS, NORMALIZE_MOST_PARTS, STRIP_BYTES};
+use crate::tuning::{self, BLOCK, NORMALIZE_BLOCKS, NORMALIZE_BYTES, NORMALIZE_STASH_BYTES, STRIP_BYTES};
 use crate::{Axes, Keep, contiguous, reduce};
 use kernels::{normalize_lines, normalize_parts};
 use warpwright::prelude::*;
@@ -70,32 +70,46 @@ fn run<S: Source, O: Operator<S::Item>, F, T: Target>(
 where
     F: Apply<(S::Item, O::Output), OnDevice: Function<(S::Item, O::Output), Output = T::Item>>,
 {
-    let (device, size) = (target.home(), S::WIDEST.max(T::WIDEST).max(1));
+    let (device, size) = (target.home(), source.widest().max(target.widest()).max(1));
+    let arrangement = Arrangement::row_major(target.first_layout().shape, axes, size);
+    // Narrow elements take a whole register each once they are converted. More of them pay only if they save the barrier.
+    let fits_a_warp = arrangement.lens[2] == 1 && arrangement.lens[1] * 2 <= WARP_SIZE * NORMALIZE_BYTES;
     let budget = Budget {
         width: full_width(size),
         size,
-        elements: tuning::get("NE", NORMALIZE_ELEMENTS) * 4 / size_of::<S::Item>().max(4),
+        elements: NORMALIZE_BYTES / size_of::<S::Item>().max(if fits_a_warp { 2 } else { 4 }),
         warps: tuning::get("NW", BLOCK / WARP_SIZE),
         strip_bytes: tuning::get("NS", STRIP_BYTES),
         read: size_of::<S::Item>(),
         written: size_of::<T::Item>().max(1),
         ordered: !O::COMMUTES,
     };
-    let mut plan = Plan::new(&Arrangement::row_major(target.first_layout().shape, axes, size), budget);
+    let mut plan = Plan::new(&arrangement, budget);
+    let tiles = (plan.parts() > 1).then(|| {
+        // Each of a thread's columns costs as much to combine as a row does, so it takes more of them at a time.
+        let elements = (NORMALIZE_BYTES * if arrangement.lens[2] > 1 { 2 } else { 1 }
+            / size_of::<S::Item>().max(4))
+        .max(1);
+        plan = Plan::new(&arrangement, Budget { elements, ..budget });
+        plan.stash(
+            size_of::<S::Item>(),
+            tuning::get("NZ", NORMALIZE_STASH_BYTES).min(device.properties().shared_bytes_per_block / 3),
+        )
+    });
     plan.lines.parts_together = true;
     let Plan { traversal, tile, lines } = &plan;
-    let children = plan.parts().next_power_of_two().max(tile.team.lanes);
-    if children > NORMALIZE_MOST_PARTS.min(tile.team.lanes * 8) {
+    if plan.parts()
+        > (tile.team.lanes * tile.warps).min(device.properties().multiprocessors * NORMALIZE_BLOCKS)
+    {
         let axes: Dims<isize> = axes.iter().map(|&axis| axis as isize).collect();
         let results = reduce(source, Borrowed(op), Keep(&axes[..]))?;
         return crate::map::run(&Applied { source: Zip((source, &results)), function }, target);
     }
     let (reader, function, writer) = (traversal.of(source), applying(&function), traversal.onto(target));
-    if plan.parts() == 1 {
+    let Some(tiles) = tiles else {
         return normalize_lines::launch(device, plan.grid(), reader, op, function, writer, lines, *tile);
-    }
-    let (exchange, mut scratch) =
-        Exchange::new::<O::State>(device, (plan.groups(), plan.parts()), (tile.team, tile.lines), children)?;
+    };
+    let (exchange, mut scratch) = Exchange::new::<O::State>(device, &plan, None)?;
     normalize_parts::launch(
         device,
         plan.grid(),
@@ -105,6 +119,7 @@ where
         writer,
         lines,
         *tile,
+        tiles,
         exchange,
         &mut scratch.words,
     )

@@ -14,21 +14,10 @@ fn reduce_part<R: Read, O: Operator<R::Item>>(
     tile: Tile,
     place: &Place,
 ) -> Sequence<O::State> {
-    let fold = |first: usize| {
-        let pieces = tile.pieces(place, first);
-        let held = tile.load(source, lines, place, &pieces);
-        Sequence::from_fn(tile.lines, |line| tile.fold(op, &pieces, &held[line]))
-    };
-    if tile.direction == Direction::Packed {
-        return fold(0);
-    }
-    let (first, mut totals) = (tile.first(lines, place), Sequence::from_fn(tile.lines, |_| op.identity()));
-    #[unroll(1)]
-    for first in (first..lines.len.min(first + lines.span / tile.warps)).step_by(tile.len()) {
-        let states = fold(first);
-        totals = Sequence::from_fn(tile.lines, |line| op.combine(totals[line], states[line]));
-    }
-    tile.total(op, &totals)
+    // Warps past the end of the line have nothing to do. A block packs its lines together, so all its threads go once.
+    let left = lines.len.saturating_sub(tile.first(lines, place)).min(lines.span / tile.warps);
+    let tiles = if tile.direction == Direction::Packed { 1 } else { left.div_ceil(tile.len()) };
+    tile.total(op, &tile.fold_part((source, op), (lines, place), tiles, |_, _| {}))
 }
 
 /// The first thread of each line writes its result, at the position of its `part`.
@@ -86,11 +75,9 @@ pub fn reduce_together<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>
 ) {
     let place = tile.place(lines, BLOCK_POS);
     let totals = reduce_part(source, op, lines, tile, &place);
-    if WARP_POS == 0 {
-        exchange.publish(words, place.group, (0, place.part), &totals);
-        if exchange.is_last(words, place.group) {
-            let totals = exchange.merge(words, op, (place.group, 0, 0), lines.parts());
-            write_results((op, target), (lines, tile, &place), 0, &totals);
-        }
+    if exchange.is_last(words, (place.group, place.part), &totals) {
+        let (from, count) = exchange.share(place.group);
+        let merged = tile.total(op, &exchange.merge(words, op, from, count));
+        write_results((op, target), (lines, tile, &place), 0, &merged);
     }
 }

@@ -124,7 +124,7 @@ impl Job {
             )));
         }
         let (strides, ordered) = (leading_strides(source, shape.len()), !O::COMMUTES || O::USES_POSITIONS);
-        Ok((device, Self::arrange(&shape, &reduced, axes.are_kept(), &strides, S::WIDEST, ordered)))
+        Ok((device, Self::arrange(&shape, &reduced, axes.are_kept(), &strides, source.widest(), ordered)))
     }
 
     fn arrange(
@@ -184,7 +184,7 @@ impl Job {
                 &order[cuts[0]..cuts[1]],
                 true,
                 &leading_strides(&&copy, shape.len()),
-                S::WIDEST,
+                source.widest(),
                 true,
             );
             let mut kept = self.order.clone();
@@ -202,7 +202,7 @@ impl Job {
     ) -> Result<()> {
         let (device, [outer, len, inner]) = (target.home(), self.arrangement.lens);
         let results = Traversal::grouped(&self.result, self.order.clone(), [self.arrangement.cuts[0]; 2], 1);
-        let mut pass = Pass::new::<S, O>(device, &self.arrangement);
+        let mut pass = Pass::new(device, source, &self.arrangement, O::COMMUTES);
         if pass.is_last() {
             return pass.finish(source, op, target, results);
         }
@@ -211,7 +211,7 @@ impl Job {
             let lens = [outer, pass.0.parts(), inner];
             let arrangement =
                 Arrangement { shape: lens[..].into(), order: (0..3).collect(), cuts: [1, 2], lens };
-            pass = Pass::new::<&DeviceTensor<O::State>, FromStates<O, S::Item>>(device, &arrangement);
+            pass = Pass::new(device, &&states, &arrangement, O::COMMUTES);
             if pass.is_last() {
                 return pass.finish(&&states, &merge, target, results);
             }
@@ -224,8 +224,8 @@ impl Job {
 struct Pass(Plan, usize);
 
 impl Pass {
-    fn new<S: Source, O: Operator<S::Item>>(device: &Device, arrangement: &Arrangement) -> Self {
-        let (size, read) = (S::WIDEST.max(1), size_of::<S::Item>());
+    fn new<S: Source>(device: &Device, source: &S, arrangement: &Arrangement, commutes: bool) -> Self {
+        let (size, read) = (source.widest().max(1), size_of::<S::Item>());
         let budget = Budget {
             width: full_width(size),
             size,
@@ -236,12 +236,12 @@ impl Pass {
             strip_bytes: tuning::get("RS", REDUCE_STRIP_BYTES),
             read,
             written: 0,
-            ordered: !O::COMMUTES,
+            ordered: !commutes,
         };
-        Self::plan(device, arrangement, budget, warpwright::words::count::<O::State>())
+        Self::plan(device, arrangement, budget)
     }
 
-    fn plan(device: &Device, arrangement: &Arrangement, budget: Budget, words: usize) -> Self {
+    fn plan(device: &Device, arrangement: &Arrangement, budget: Budget) -> Self {
         let properties = device.properties();
         let busy = properties.multiprocessors * properties.threads_per_multiprocessor;
         // Single warps need no barrier. They will do if there are lines enough, each short enough for one part.
@@ -255,15 +255,18 @@ impl Pass {
         }
         let mut plan = Plan::new(arrangement, budget);
         let (tiles, Plan { tile, .. }) = (plan.tiles(false), &plan);
-        let most_parts =
-            tile.team.lanes << (tuning::EXCHANGE_WORDS / (words * tile.lines).max(1)).clamp(1, 8).ilog2();
+        let most_parts = tile.team.lanes * tile.warps;
         // Parts are as long as they can be while there are blocks enough to even out the last wave.
         let wanted =
             (plan.groups() * tile.threads()).saturating_mul(tiles) / (busy * tuning::get("RW", REDUCE_WAVES));
         let each = if tiles <= REDUCE_FEWEST_TILES {
             tiles
         } else {
-            wanted.max(tiles.div_ceil(most_parts)).min(tuning::get("RT", REDUCE_TILES))
+            match tiles.div_ceil(most_parts) {
+                fewest @ ..=REDUCE_TILES => wanted.clamp(fewest, REDUCE_TILES),
+                // It takes another launch anyway, and short parts end more evenly.
+                _ => REDUCE_FEWEST_TILES,
+            }
         };
         plan.cut(each, false);
         Self(plan, most_parts)
@@ -309,19 +312,12 @@ impl Pass {
         target: &T,
         results: Traversal,
     ) -> Result<()> {
-        let (Self(plan @ Plan { traversal, tile, lines }, most_parts), results) =
-            (self, self.writing(results));
+        let (Self(plan @ Plan { traversal, tile, lines }, _), results) = (self, self.writing(results));
         let (device, reader, writer) = (target.home(), traversal.of(source), results.onto(target));
         if plan.parts() == 1 {
             return reduce_parts::launch(device, plan.grid(), reader, op, writer, lines, *tile);
         }
-        let children = if plan.parts() <= tile.team.lanes { tile.team.lanes } else { *most_parts };
-        let (exchange, mut scratch) = Exchange::new::<O::State>(
-            device,
-            (plan.groups(), plan.parts()),
-            (tile.team, tile.lines),
-            children,
-        )?;
+        let (exchange, mut scratch) = Exchange::new::<O::State>(device, plan, None)?;
         reduce_together::launch(
             device,
             plan.grid(),

@@ -1,21 +1,19 @@
-use crate::lines::{Exchange, Lines, Place, Tile};
+use crate::lines::{Exchange, Held, Lines, Piece, Place, Stash, Tile};
 use crate::op::Operator;
 use crate::source::{Read, Write};
 use warpwright::prelude::*;
 
-/// Scans the team's tile, and writes it behind the seed and `prefix` of the tile's own totals.
+/// Scans a warp's tile, and writes it behind what `before` makes of its totals.
 #[device]
-fn scan_tile<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
-    (source, seed, op, target): (&R, &impl Read<Item = O::State>, &O, &mut W),
-    (lines, tile, place): (&Lines, Tile, Place),
+fn scan_tile<T: Element, O: Operator<T>>(
+    (op, target): (&O, &mut impl Write<Item = O::Output>),
+    (lines, tile, place): (&Lines, Tile, &Place),
+    (pieces, held): (&[Piece], &Held<T>),
     exclusive: bool,
-    prefix: impl FnOnce(&[O::State]) -> Sequence<O::State>,
+    before: impl FnOnce(&[O::State]) -> Sequence<O::State>,
 ) {
-    let (place, combine) = (tile.aligned_to(place, target), |left, right| op.combine(left, right));
-    let pieces = tile.pieces(&place, tile.first(lines, &place));
-    let held = tile.load(source, lines, &place, &pieces);
-    let mut totals = Sequence::from_fn(tile.lines, |_| op.identity());
-    // Each piece is scanned by itself. What lies before it is added only at the end, with all that lies before the warp.
+    let (mut totals, combine) =
+        (Sequence::from_fn(tile.lines, |_| op.identity()), |left, right| op.combine(left, right));
     let scanned = Sequence::from_fn(tile.lines, |line| {
         Sequence::from_fn(tile.pieces, |piece| {
             let mut states = tile.lift(op, &pieces[piece], &held[line][piece]);
@@ -33,19 +31,20 @@ fn scan_tile<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
             })
         })
     });
-    let of_block = tile.across_warps(op, &totals);
-    let earlier = prefix(&Sequence::from_fn(tile.lines, |line| of_block[line].1));
-    let before = Sequence::from_fn(tile.lines, |line| {
-        let (outer, inner, _) = tile.line(lines, &place, line);
-        let seed = seed.read(tile.at(&place, (outer.min(lines.outer - 1), inner), 0, 1));
-        combine(combine(seed, earlier[line]), of_block[line].0)
-    });
-    tile.store(target, lines, &place, &pieces, |line, piece, i| {
+    // What lies before the tile is large beside its elements, so adding it last rounds least.
+    let before = before(&totals);
+    tile.store(target, lines, place, pieces, |line, piece, i| {
         op.finish(
             combine(before[line], scanned[line][piece][i]),
             pieces[piece].start + i + usize::from(!exclusive),
         )
     });
+}
+
+#[device]
+fn seed_of<S: Read>(seed: &S, (lines, tile, place): (&Lines, Tile, &Place), line: usize) -> S::Item {
+    let (outer, inner, _) = tile.line(lines, place, line);
+    seed.read(tile.at(place, (outer.min(lines.outer - 1), inner), 0, 1))
 }
 
 /// For lines that fit one tile.
@@ -59,11 +58,21 @@ pub fn scan_lines<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Wr
     #[comptime] tile: Tile,
     #[comptime] exclusive: bool,
 ) {
-    let nothing = |totals: &[O::State]| Sequence::from_fn(totals.len(), |_| op.identity());
-    scan_tile((source, seed, op, target), (lines, tile, tile.place(lines, BLOCK_POS)), exclusive, nothing);
+    let place = tile.aligned_to(tile.place(lines, BLOCK_POS), target);
+    let (pieces, layout) = (tile.pieces(&place, tile.first(lines, &place)), (lines, tile, &place));
+    scan_tile(
+        (op, target),
+        layout,
+        (&pieces, &tile.load(source, lines, &place, &pieces)),
+        exclusive,
+        |totals| {
+            let of_block = tile.across_warps(op, totals);
+            Sequence::from_fn(tile.lines, |line| op.combine(seed_of(seed, layout, line), of_block[line].0))
+        },
+    );
 }
 
-/// A block for each tile of each line.
+/// A block for each tile of each line. It reduces the tile first, since all later blocks wait for that.
 #[kernel]
 pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
@@ -73,12 +82,24 @@ pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Wr
     lines: &Lines,
     #[comptime] tile: Tile,
     #[comptime] exclusive: bool,
-    exchange: (Exchange, usize),
+    exchange: Exchange,
     words: &[Atomic<u64>],
 ) {
-    let (exchange, lead) = exchange;
-    tile.prefetch_ahead(source, lines, lead);
-    let place = tile.place(lines, exchange.take_ticket(words));
-    let earlier = |totals: &[O::State]| exchange.prefix(words, op, (place.group, place.part), totals);
-    scan_tile((source, seed, op, target), (lines, tile, place), exclusive, earlier);
+    tile.prefetch(source, lines, 1);
+    let (place, mut stash) =
+        (tile.aligned_to(tile.place(lines, exchange.take_ticket(words)), target), Stash::new(tile, 1));
+    let of_block = tile
+        .across_warps(op, &tile.fold_part((source, op), (lines, &place), 1, |_, held| stash.put(0, held)));
+    let earlier = exchange.prefix(
+        words,
+        op,
+        (place.group, place.part),
+        &Sequence::from_fn(tile.lines, |line| of_block[line].1),
+    );
+    let (pieces, layout) = (tile.pieces(&place, tile.first(lines, &place)), (lines, tile, &place));
+    scan_tile((op, target), layout, (&pieces, &stash.get(0)), exclusive, |_| {
+        Sequence::from_fn(tile.lines, |line| {
+            op.combine(op.combine(seed_of(seed, layout, line), earlier[line]), of_block[line].0)
+        })
+    });
 }

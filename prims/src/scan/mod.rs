@@ -5,7 +5,8 @@
 
 mod kernels;
 
-use crate::lines::{Arrangement, Budget, Exchange, Plan};
+use crate::lines::{Arrangement, Budget, Exchange, Plan, Tile};
+use crate::map::assemble::check_output;
 use crate::op::Operator;
 use crate::source::{Source, Target, check_broadcasts, full_width, is_transposed, locate, scalar};
 use crate::tuning::{self, BLOCK, SCAN_FEWEST_CHILDREN, SCAN_STATE_BYTES, STRIP_BYTES};
@@ -31,6 +32,11 @@ impl Scan {
     /// Leaves each element out of its own result.
     pub fn exclusive(self) -> Self {
         Self { exclusive: true, ..self }
+    }
+
+    /// Whether [`exclusive`](Self::exclusive) was called.
+    pub fn is_exclusive(self) -> bool {
+        self.exclusive
     }
 
     /// Starts from the end, as if the input and the result were flipped.
@@ -78,15 +84,27 @@ pub fn scan_seeded<S: Source, O: Operator<S::Item>>(
     seed: impl Source<Item = O::State>,
 ) -> Result<DeviceTensor<O::Output>> {
     let (device, shape) = locate(&source)?;
+    let mut output = device.uninit(&shape)?;
+    scan_into(source, op, how, seed, &mut output).map(|()| output)
+}
+
+/// As [`scan_seeded`], into `target`. For no seed, pass `scalar(op.identity())`.
+pub fn scan_into<S: Source, O: Operator<S::Item>>(
+    source: S,
+    op: O,
+    how: Scan,
+    seed: impl Source<Item = O::State>,
+    target: impl Target<Item = O::Output>,
+) -> Result<()> {
+    let shape = source.shape()?;
     let (axis, mut seeds) = (Strides::contiguous(&shape)?.axis(how.axis)?, shape.clone());
     seeds[axis] = 1;
     check_broadcasts(&seed.shape()?, &seeds)?;
-    let mut output = device.uninit(&shape)?;
+    check_output(target.first_layout().shape, &shape)?;
     match is_transposed(&source, &shape) {
-        true => run(&&contiguous(source)?, &seed, &op, &&mut output, axis, how)?,
-        false => run(&source, &seed, &op, &&mut output, axis, how)?,
+        true => run(&&contiguous(source)?, &seed, &op, &target, axis, how),
+        false => run(&source, &seed, &op, &target, axis, how),
     }
-    Ok(output)
 }
 
 /// The difference of each element along `axis` from the one before it, as NumPy's `diff`. The axis gets shorter by one.
@@ -106,14 +124,17 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
     axis: usize,
     how: Scan,
 ) -> Result<()> {
-    let (device, shape, size) = (target.home(), target.first_layout().shape, S::WIDEST.max(T::WIDEST).max(1));
+    let (device, shape, size) =
+        (target.home(), target.first_layout().shape, source.widest().max(target.widest()).max(1));
     if shape.contains(&0) {
         return Ok(());
     }
     let budget = Budget {
         width: full_width(size),
         size,
-        elements: tuning::get("SB", SCAN_STATE_BYTES) / size_of::<O::State>().max(4),
+        elements: (tuning::get("SB", SCAN_STATE_BYTES)
+            / size_of::<O::State>().max(size_of::<S::Item>()).max(4))
+        .max(1),
         warps: tuning::get("SW", BLOCK / WARP_SIZE),
         strip_bytes: tuning::get("SS", STRIP_BYTES),
         read: size_of::<S::Item>(),
@@ -121,16 +142,13 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
         ordered: true,
     };
     let plan = Plan::new(&Arrangement::row_major(shape, &[axis], size), budget);
-    let (Plan { traversal, lines, .. }, tile) =
-        (&plan, crate::lines::Tile { reversed: how.reversed, ..plan.tile });
+    let (Plan { traversal, lines, .. }, tile) = (&plan, Tile { reversed: how.reversed, ..plan.tile });
     let (reader, seed, writer) = (traversal.of(source), traversal.of(seed), traversal.onto(target));
     if plan.parts() == 1 {
         return scan_lines::launch(device, plan.grid(), reader, seed, op, writer, lines, tile, how.exclusive);
     }
     let children = tile.team.lanes.max(tuning::get("SC", SCAN_FEWEST_CHILDREN));
-    let (exchange, mut scratch) =
-        Exchange::new::<O::State>(device, (plan.groups(), plan.parts()), (tile.team, tile.lines), children)?;
-    let lead = plan.lead(device, size);
+    let (exchange, mut scratch) = Exchange::new::<O::State>(device, &plan, Some(children))?;
     scan_parts::launch(
         device,
         plan.grid(),
@@ -141,7 +159,7 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
         lines,
         tile,
         how.exclusive,
-        (exchange, lead),
+        exchange,
         &mut scratch.words,
     )
 }

@@ -72,8 +72,11 @@ pub fn by_searching<
     target: TensorCell<M>,
 ) -> Result<()> {
     let [outer, picks, inner] = job.updates.lens();
-    let width =
-        if job.has_rows { dividing(full_width(U::WIDEST.max(size_of::<M::Element>())), inner) } else { 1 };
+    let width = if job.has_rows {
+        dividing(full_width(values.widest().max(size_of::<M::Element>())), inner)
+    } else {
+        1
+    };
     let [reading, writing] =
         [&job.updates, &job.target].map(|traversal| Traversal { width, ..traversal.clone() });
     let (grid, size) = (
@@ -151,16 +154,18 @@ fn scatter_lines<
             let counts = is_valid & (pick < picks);
             let same = peers(position as u32, bits) & warp::ballot(counts);
             let leads = counts & (same.trailing_zeros() == LANE_POS as u32);
-            let (mut later, own) = (if leads { same & (same - 1) } else { 0 }, state);
-            while warp::any(later != 0) {
-                let other = warp::shuffle(own, later.trailing_zeros() as usize);
-                (state, later) = (
-                    if later != 0 { op.combine(state, other) } else { state },
-                    later & later.wrapping_sub(1),
-                );
+            // Each lane takes in the next with its position, then the one after what it has taken in, and so on.
+            let later = same >> LANE_POS as u32 >> 1;
+            let mut next =
+                if counts & (later != 0) { LANE_POS as u32 + 1 + later.trailing_zeros() } else { 0 };
+            while warp::any(next != 0) {
+                let (other, after) = warp::shuffle((state, next), next as usize);
+                (state, next) = if next != 0 { (op.combine(state, other), after) } else { (state, 0) };
             }
             if leads {
-                states[position] = op.combine(states[position], state);
+                // SAFETY: the position is valid.
+                let slot = unsafe { states.get_unchecked_mut(position) };
+                *slot = op.combine(*slot, state);
             }
             warp::sync();
         }

@@ -53,7 +53,10 @@ impl<'a, K: Int, O: Operator<M::Element, Output = M::Element>, M: StorageMut> Ta
 {
     type Item = (O::State, usize);
     type Writer = Applier<K, O, <Current<'a, M> as Source>::Reader, <TensorCell<'a, M> as Target>::Writer>;
-    const WIDEST: usize = size_of::<M::Element>();
+
+    fn widest(&self) -> usize {
+        size_of::<M::Element>()
+    }
 
     fn home(&self) -> &Device {
         self.target.device()

@@ -51,7 +51,7 @@ pub fn reduce_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>
     if outer * inner * segments == 0 {
         return Ok(());
     }
-    let width = dividing(full_width(S::WIDEST.max(T::WIDEST)), inner);
+    let width = dividing(full_width(source.widest().max(target.widest())), inner);
     let stride = (inner / width).next_power_of_two().min(WARP_SIZE);
     let team =
         Team { lanes: (len / segments / SEGMENT_RUNS).next_power_of_two().min(WARP_SIZE / stride), stride };
@@ -223,7 +223,7 @@ fn reduce_ends<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
 ) {
     let (at, exists) = job.place();
     let (mut first, mut end) =
-        if exists { (offsets[at[1]] as usize, offsets[at[1] + 1] as usize) } else { (0, 0) };
+        if exists { (offsets[at[1]] as usize, (offsets[at[1] + 1] as usize).min(job.len)) } else { (0, 0) };
     let (count, nothing) = (end.saturating_sub(first), || Sequence::from_fn(job.width, |_| op.identity()));
     let (mut left, mut right) = (nothing(), nothing());
     #[unroll(1)]

@@ -40,14 +40,15 @@ fn select_tile<T: Element>(
         ranks
     });
     let (in_block, chosen) = crate::block::across_warps(in_warp, 0, add);
-    let first = place.part * lines.span;
+    // Clamping to the last slot costs less than a check.
+    let (first, last) = (place.part * lines.span, staged.len() as u32 - 1);
     #[unroll]
     for (piece, values) in held[0].iter().enumerate() {
         let mut rank = in_block + ranks[piece / 2][piece % 2];
         #[unroll]
         for (i, value) in values.iter().enumerate() {
             if is_chosen(piece, i) {
-                staged[rank as usize] = value.0;
+                staged[rank.min(last) as usize] = value.0;
                 rank += 1;
             } else if outputs.rest.is_some() && pieces[piece].counts[i] {
                 staged[(chosen + (pieces[piece].start + i - first) as u32 - rank) as usize] = value.0;
@@ -57,7 +58,7 @@ fn select_tile<T: Element>(
     let (before, len) = (prefix(u64::from(chosen)) as usize, (lines.len - first).min(lines.span));
     #[unroll(4)]
     for index in (THREAD_POS as u32..chosen).step_by(BLOCK_DIM) {
-        outputs.chosen.write([0, 0, before + index as usize], staged[index as usize]);
+        outputs.chosen.write([0, 0, before + index as usize], staged[index.min(last) as usize]);
     }
     if let Some(rest) = &mut outputs.rest {
         for index in (chosen as usize + THREAD_POS..len).step_by(BLOCK_DIM) {
@@ -72,7 +73,7 @@ fn select_tile<T: Element>(
 macro_rules! kernels {
     ($($name:ident($($rest:ident)?) = $outputs:expr;)*) => {$(
         /// A block for each tile.
-        #[kernel]
+        #[kernel(min_blocks = 4)]
         pub fn $name<T: Element, R: Read<Item = (T, bool)>, W: Write<Item = T>>(
             source: &R,
             chosen: &mut W,
@@ -80,11 +81,10 @@ macro_rules! kernels {
             counts: &mut [i64],
             lines: &Lines,
             #[comptime] tile: Tile,
-            exchange: (Exchange, usize),
+            exchange: Exchange,
             words: &[Atomic<u64>],
         ) {
-            let (exchange, lead) = exchange;
-            tile.prefetch_ahead(source, lines, lead);
+            tile.prefetch(source, lines, 1);
             let place = tile.place(lines, exchange.take_ticket(words));
             let before = |count: u64| exchange.prefix::<u64, _>(words, &Sum, (0, place.part), &[count])[0];
             select_tile(source, Outputs { chosen, rest: $outputs, counts }, (lines, tile, place), before);

@@ -38,8 +38,8 @@ impl<T: Element> Selection<T> {
     }
 }
 
-fn plan<S: Source>(device: &Device, shape: &[usize]) -> Result<(Plan, (Exchange, usize), Scratch)> {
-    let (size, len) = (S::WIDEST.max(1), shape.iter().product());
+fn plan<S: Source>(device: &Device, source: &S, shape: &[usize]) -> Result<(Plan, Exchange, Scratch)> {
+    let (size, len) = (source.widest().max(1), shape.iter().product());
     let elements = (tuning::get("CB", SCAN_STATE_BYTES)
         / size_of::<S::Item>().saturating_sub(align_of::<S::Item>()).max(4))
     .max(1);
@@ -61,10 +61,8 @@ fn plan<S: Source>(device: &Device, shape: &[usize]) -> Result<(Plan, (Exchange,
         lens: [1, len, 1],
     };
     let plan = Plan::for_whole_blocks(&arrangement, budget);
-    let (exchange, scratch) =
-        Exchange::new::<u64>(device, (1, plan.parts()), (plan.tile.team, 1), WARP_SIZE)?;
-    let lead = plan.lead(device, size);
-    Ok((plan, (exchange, lead), scratch))
+    let (exchange, scratch) = Exchange::new::<u64>(device, &plan, Some(WARP_SIZE))?;
+    Ok((plan, exchange, scratch))
 }
 
 /// Writes the values whose flag is set to the start of `target`, and returns their number.
@@ -76,7 +74,7 @@ fn select_into<T: Element, S: Source<Item = (T, bool)>, W: Target<Item = T>>(
     if shape.contains(&0) {
         return device.zeros([]);
     }
-    let ((plan, exchange, mut scratch), mut count) = (plan::<S>(device, &shape)?, device.uninit([])?);
+    let ((plan, exchange, mut scratch), mut count) = (plan(device, source, &shape)?, device.uninit([])?);
     let (Plan { traversal, tile, lines }, flat) = (&plan, Traversal::flat(target.first_layout().shape, 1));
     select_parts::launch(
         device,
@@ -154,7 +152,7 @@ pub fn partition<S: Source, M: Source<Item = bool>>(
     let len = Strides::contiguous(&shape)?.len();
     let (mut chosen, mut rest, mut count) = (device.uninit([len])?, device.uninit([len])?, device.zeros([])?);
     if len > 0 {
-        let (plan, exchange, mut scratch) = plan::<Zip<(S, M)>>(device, &shape)?;
+        let (plan, exchange, mut scratch) = plan(device, &source, &shape)?;
         let (Plan { traversal, tile, lines }, flat, targets) =
             (&plan, Traversal::flat(&[len], 1), (&mut chosen, &mut rest));
         let (reader, words) = (traversal.of(&source), &mut scratch.words);

@@ -14,7 +14,8 @@ pub(super) fn merge_ranges<T: Element>(
     (skipped, count): (u32, usize),
     is_before: &impl Fn(T, T) -> bool,
 ) -> Sequence<(T, u32)> {
-    let key = |index: u32| keys[index as usize];
+    // SAFETY: the callers' ranges start inside `keys` and end within it, and no index below leaves them.
+    let key = |index: u32| unsafe { *keys.get_unchecked(index as usize) };
     let skipped = skipped.min(end - start);
     let (mut low, mut high) = (start + skipped.saturating_sub(end - middle), middle.min(start + skipped));
     while low < high {

@@ -36,6 +36,9 @@ struct Sweep {
     tiles: FastDivmod<usize>,
     #[comptime]
     passes: usize,
+    /// Whether positions need more than 32 bits.
+    #[comptime]
+    is_huge: bool,
 }
 
 #[device]
@@ -91,6 +94,9 @@ fn sweep_digit<K: Key, V: Element, R: Read<Item = (K, V)>, W: Write<Item = (K, V
     #[comptime] count: usize,
 ) {
     let (span, ticket) = (BLOCK_DIM * count, shared::<u32>());
+    // The ticket is close to the block's number, so this starts loads that some block is about to make.
+    let (line, tile) = sweep.tiles.div_mod(BLOCK_POS);
+    source.prefetch([line, 0, tile * span + THREAD_POS * count]);
     if THREAD_POS == 0 {
         // Tiles go to blocks in the order in which those start, so a block only ever waits for ones that are running.
         *ticket = words[pass].fetch_add(1, Relaxed) as u32;
@@ -99,11 +105,17 @@ fn sweep_digit<K: Key, V: Element, R: Read<Item = (K, V)>, W: Write<Item = (K, V
     let (line, tile) = sweep.tiles.div_mod(*ticket as usize);
     let filled = (sweep.len - tile * span).min(span) as u32;
     let place = |i: usize| ((WARP_POS * count + i) * WARP_SIZE + LANE_POS) as u32;
-    let own =
-        Sequence::from_fn(count, |i| source.read([line, 0, tile * span + place(i).min(filled - 1) as usize]));
+    let read = |place: u32| source.read([line, 0, tile * span + place as usize]);
+    let own = match filled == span as u32 {
+        true => Sequence::from_fn(count, |i| read(place(i))),
+        false => Sequence::from_fn(count, |i| read(place(i).min(filled - 1))),
+    };
     // What lies past the end gets the last digit, and so stays behind everything else.
-    let digit = |i: usize| if place(i) < filled { sweep.digit(own[i].0, pass) } else { RADIX as u32 - 1 };
-    let (mut ranks, smaller, total) = Ranks::count(&Sequence::from_fn(count, digit), BITS);
+    let left = filled.saturating_sub(place(0));
+    let digits = Sequence::from_fn(count, |i| {
+        if ((i * WARP_SIZE) as u32) < left { sweep.digit(own[i].0, pass) } else { RADIX as u32 - 1 }
+    });
+    let (mut ranks, smaller, total) = Ranks::count(&digits, BITS);
 
     let word = FIRST_COUNT + (sweep.lines * sweep.passes + *ticket as usize) * RADIX + THREAD_POS;
     let alone = (2 * pass as u64 + 1) << STAGE;
@@ -112,12 +124,12 @@ fn sweep_digit<K: Key, V: Element, R: Read<Item = (K, V)>, W: Write<Item = (K, V
     }
     sync_block();
     let (keys, values, shifts) =
-        (shared_slice::<K>(span), shared_slice::<V>(span), shared::<[usize; RADIX]>());
+        (shared_slice::<K>(span), shared_slice::<V>(span), shared::<[[u32; RADIX]; 2]>());
     #[unroll]
     for (i, (key, value)) in own.iter().enumerate() {
-        let rank = ranks.next(digit(i)) as usize;
-        // SAFETY: the ranks of `span` digits are below `span`.
-        unsafe { (*keys.get_unchecked_mut(rank), *values.get_unchecked_mut(rank)) = (*key, *value) };
+        // The clamp costs less than a check. It matters only after a fault.
+        let rank = ranks.next(digits[i]).min(span as u32 - 1) as usize;
+        (keys[rank], values[rank]) = (*key, *value);
     }
 
     let mut before = 0;
@@ -133,13 +145,18 @@ fn sweep_digit<K: Key, V: Element, R: Read<Item = (K, V)>, W: Write<Item = (K, V
     if THREAD_POS < RADIX {
         before = if tile == 0 { before } else { look_back(words, word, tile, alone) };
         words[word].store((alone + (1 << STAGE)) | (before + u64::from(total)), Relaxed);
-        shifts[THREAD_POS] = (before as usize).wrapping_sub(smaller as usize);
+        let shift = before.wrapping_sub(u64::from(smaller));
+        (shifts[0][THREAD_POS % RADIX], shifts[1][THREAD_POS % RADIX]) = (shift as u32, (shift >> 32) as u32);
     }
     sync_block();
     #[unroll]
     for i in 0..count {
         let index = i * BLOCK_DIM + THREAD_POS;
-        let position = shifts[sweep.digit(keys[index], pass) as usize].wrapping_add(index);
+        let digit = sweep.digit(keys[index], pass) as usize;
+        let position = match sweep.is_huge {
+            true => ((shifts[1][digit] as usize) << 32 | shifts[0][digit] as usize).wrapping_add(index),
+            false => shifts[0][digit].wrapping_add(index as u32) as usize,
+        };
         if (index as u32) < filled {
             target.write([line, 0, position], (keys[index], values[index]));
         }
@@ -162,14 +179,21 @@ pub fn sort<K: Source<Item: Key>, V: Source>(
     let mut words = device.zeros::<u64>([FIRST_COUNT + job.lines * (passes + tiles) * RADIX])?;
     tracing::debug!(target: "warpwright::plan", lines = job.lines, len = job.len, passes, tiles, "radix sort");
 
-    let width = if job.lines == 1 { full_width(K::WIDEST) } else { dividing(full_width(K::WIDEST), job.len) };
+    let width =
+        if job.lines == 1 { full_width(keys.widest()) } else { dividing(full_width(keys.widest()), job.len) };
     let resident = properties.multiprocessors * properties.threads_per_multiprocessor / 512;
     let blocks = job
         .len
         .div_ceil(512 * width * HISTOGRAM_RUNS)
         .min(resident.div_ceil(job.lines).max(job.len.div_ceil(1 << 31)));
-    let sweep =
-        |tiles: usize| Sweep { order, len: job.len, lines: job.lines, tiles: FastDivmod::new(tiles), passes };
+    let sweep = |tiles: usize| Sweep {
+        order,
+        len: job.len,
+        lines: job.lines,
+        tiles: FastDivmod::new(tiles),
+        passes,
+        is_huge: job.len > u32::MAX as usize,
+    };
     let wide = Traversal { width, ..job.traversal.clone() };
     count_digits::launch(
         &device,

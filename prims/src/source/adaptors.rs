@@ -16,7 +16,10 @@ pub struct Owned<T>(pub DeviceTensor<T>);
 impl<S: Source> Source for Padded<S> {
     type Item = S::Item;
     type Reader = S::Reader;
-    const WIDEST: usize = S::WIDEST;
+
+    fn widest(&self) -> usize {
+        self.0.widest()
+    }
 
     fn home(&self) -> Option<&Device> {
         self.0.home()
@@ -47,7 +50,10 @@ impl<S: Source> Source for Padded<S> {
 impl<S: Source> Source for Broadcast<'_, S> {
     type Item = S::Item;
     type Reader = S::Reader;
-    const WIDEST: usize = S::WIDEST;
+
+    fn widest(&self) -> usize {
+        self.0.widest()
+    }
 
     fn home(&self) -> Option<&Device> {
         self.0.home()
@@ -69,7 +75,10 @@ impl<S: Source> Source for Broadcast<'_, S> {
 impl<T: Element> Source for Owned<T> {
     type Item = T;
     type Reader = ViewReader<T>;
-    const WIDEST: usize = size_of::<T>();
+
+    fn widest(&self) -> usize {
+        size_of::<T>()
+    }
 
     fn home(&self) -> Option<&Device> {
         Some(self.0.device())

@@ -3,7 +3,7 @@
 use super::{At, Layout, Traversal, dividing};
 use crate::tuning::{BROKEN_RUNS, VECTOR_BYTES};
 use warpwright::prelude::*;
-use warpwright::{Dims, Span, StrideMap};
+use warpwright::{Dims, Span, StrideMap, unchecked};
 
 #[device]
 pub struct Addressing {
@@ -11,6 +11,38 @@ pub struct Addressing {
     maps: (Option<StrideMap>, Option<StrideMap>, Option<StrideMap>),
     step: Step,
     breaks: Breaks,
+    /// `None` for a view that is empty or too large for it.
+    bounds: Option<Bounds>,
+}
+
+/// The offsets in a view's memory, in 32 bits.
+///
+/// A plan never leads outside them, but a position may come from a tensor that a fault has filled with garbage. Clamping
+/// to them takes one instruction, where a check would take a branch that keeps the compiler from batching loads.
+#[device]
+struct Bounds {
+    /// The elements before the first, if there are any.
+    before: Option<u32>,
+    /// The offset of the last element, and of the last run, from the lowest.
+    last: u32,
+    last_run: u32,
+}
+
+impl Bounds {
+    fn of(layout: Layout, width: usize, step: Step) -> Option<Self> {
+        let (mut before, mut last) = (0, 0);
+        for (&len, &stride) in layout.shape.iter().zip(layout.strides) {
+            let reach = len.checked_sub(1)? * stride.unsigned_abs();
+            (before, last) = (before + if stride < 0 { reach } else { 0 }, last + reach);
+        }
+        let last_run = match step {
+            Step::Aligned => (last + 1 - before).checked_sub(width)? / width * width + before,
+            Step::Unaligned | Step::Backward => (last + 1).checked_sub(width)?,
+            _ => last,
+        };
+        let before = (before > 0).then_some(before as u32);
+        (last < i32::MAX as usize).then_some(Self { before, last: last as u32, last_run: last_run as u32 })
+    }
 }
 
 /// How the neighbours in an unbroken run lie.
@@ -87,22 +119,27 @@ impl Addressing {
             _ => Breaks::Often,
         };
         let step = match stride {
-            _ if *width == 1 || matches!(breaks, Breaks::Often | Breaks::Wrapping(_)) => Step::Aligned,
+            _ if *width == 1 => Step::Aligned,
+            _ if matches!(breaks, Breaks::Often | Breaks::Wrapping(_)) => Step::Repeated,
             0 => Step::Repeated,
             1 if aligned == *width && !anywhere && matches!(breaks, Breaks::Never) => Step::Aligned,
             1 => Step::Unaligned,
             -1 => Step::Backward,
             _ => Step::Other(stride as usize),
         };
-        Self { maps: (map(0), map(1), map(2)), step, breaks }
+        Self { maps: (map(0), map(1), map(2)), step, breaks, bounds: Bounds::of(layout, *width, step) }
     }
 }
 
 #[device]
 impl Addressing {
     pub fn offset(&self, at: At) -> usize {
-        let part = |map: &Option<StrideMap>, position: usize| if let Some(map) = map { map.offset(position) } else { 0 };
-        part(&self.maps.0, at[0]).wrapping_add(part(&self.maps.1, at[1])).wrapping_add(part(&self.maps.2, at[2]))
+        let part = |map: &Option<StrideMap>, position: usize| {
+            if let Some(map) = map { map.offset(position) } else { 0 }
+        };
+        part(&self.maps.0, at[0])
+            .wrapping_add(part(&self.maps.1, at[1]))
+            .wrapping_add(part(&self.maps.2, at[2]))
     }
 
     /// Whether the elements of an unbroken run follow each other.
@@ -147,18 +184,40 @@ impl Addressing {
         Sequence::from_fn(width, |i| self.offset(at).wrapping_add(i.wrapping_mul(step)))
     }
 
+    /// Calls `access` with the offset of one element, or of a run.
+    fn access<R>(&self, offset: usize, is_run: bool, access: impl FnOnce(usize) -> R) -> R {
+        let Some(bounds) = &self.bounds else { return access(offset) };
+        let (before, last) = (bounds.before.unwrap_or(0), if is_run { bounds.last_run } else { bounds.last });
+        let offset = ((offset as u32).wrapping_add(before).min(last) as usize).wrapping_sub(before as usize);
+        // SAFETY: the offset is within the view's memory. Runs start where the traversal says, as `last_run` does, so
+        // they are aligned if the step says so.
+        unsafe { unchecked(|| access(offset)) }
+    }
+
+    pub fn load_one<T: Element>(&self, data: &Span<T>, offset: usize) -> T {
+        self.access(offset, false, |offset| data[offset])
+    }
+
+    pub fn store_one<T: Element>(&self, data: &mut Span<T>, offset: usize, value: T) {
+        self.access(offset, false, |offset| data[offset] = value);
+    }
+
     pub fn load<T: Element>(&self, data: &Span<T>, at: At, width: usize) -> Sequence<T> {
         if matches!(self.step, Step::Other(_)) || !self.is_unbroken(at, width) {
             let offsets = self.offsets(at, width);
-            return Sequence::from_fn(width, |i| data[offsets[i]]);
+            return Sequence::from_fn(width, |i| self.load_one(data, offsets[i]));
         }
         let offset = self.offset(at);
         match self.step {
-            Step::Aligned => data.load_sequence(offset, width),
-            Step::Unaligned => data.load_unaligned(offset, width),
-            Step::Backward => reversed(&data.load_unaligned(offset.wrapping_sub(width - 1), width)),
+            Step::Aligned => self.access(offset, true, |offset| data.load_sequence(offset, width)),
+            Step::Unaligned => self.access(offset, true, |offset| data.load_unaligned(offset, width)),
+            Step::Backward => {
+                reversed(&self.access(offset.wrapping_sub(width - 1), true, |offset| {
+                    data.load_unaligned(offset, width)
+                }))
+            }
             _ => {
-                let value = data[offset];
+                let value = self.load_one(data, offset);
                 Sequence::from_fn(width, |_| value)
             }
         }
@@ -168,15 +227,17 @@ impl Addressing {
         if matches!(self.step, Step::Other(_) | Step::Repeated) || !self.is_unbroken(at, values.len()) {
             #[unroll]
             for (offset, value) in self.offsets(at, values.len()).into_iter().zip(values) {
-                data[offset] = *value;
+                self.store_one(data, offset, *value);
             }
             return;
         }
         let offset = self.offset(at);
         match self.step {
-            Step::Aligned => data.store_vector(offset, values),
-            Step::Unaligned => data.store_unaligned(offset, values),
-            _ => data.store_unaligned(offset.wrapping_sub(values.len() - 1), &reversed(values)),
+            Step::Aligned => self.access(offset, true, |offset| data.store_vector(offset, values)),
+            Step::Unaligned => self.access(offset, true, |offset| data.store_unaligned(offset, values)),
+            _ => self.access(offset.wrapping_sub(values.len() - 1), true, |offset| {
+                data.store_unaligned(offset, &reversed(values))
+            }),
         }
     }
 

@@ -107,7 +107,10 @@ for_arities!(closures);
 impl<S: Source, F: Apply<S::Item>> Source for Applied<S, F> {
     type Item = <F::OnDevice as Function<S::Item>>::Output;
     type Reader = Applied<S::Reader, F::OnDevice>;
-    const WIDEST: usize = S::WIDEST;
+
+    fn widest(&self) -> usize {
+        self.source.widest()
+    }
 
     fn home(&self) -> Option<&Device> {
         self.source.home()

@@ -26,7 +26,10 @@ pub fn scalar<T: Element>(value: T) -> Splat<T> {
 impl<T: Element> Source for Splat<T> {
     type Item = T;
     type Reader = Self;
-    const WIDEST: usize = 0;
+
+    fn widest(&self) -> usize {
+        0
+    }
 
     fn home(&self) -> Option<&Device> {
         None
@@ -101,7 +104,10 @@ impl Positions<'_> {
 impl Source for Positions<'_> {
     type Item = usize;
     type Reader = Counter;
-    const WIDEST: usize = 0;
+
+    fn widest(&self) -> usize {
+        0
+    }
 
     fn home(&self) -> Option<&Device> {
         Some(self.device)

@@ -20,8 +20,8 @@ pub(crate) use lazy::applying;
 pub use lazy::{Applied, Apply, Function, Lazy, lazy};
 pub use made::{Positions, Splat, positions, scalar};
 pub use patch::Patch;
-pub(crate) use patch::{Crossing, PatchShape, Side};
-pub use target::{Target, Write};
+pub(crate) use patch::{Crossing, Extent, PatchShape, Side};
+pub use target::{Target, ViewWriter, Write};
 pub(crate) use through::Through;
 pub use traversal::{At, Layout, Traversal};
 pub(crate) use traversal::{dividing, full_width, is_transposed, leading_strides};
@@ -40,9 +40,12 @@ pub trait Source {
     /// The element type.
     type Item: Element;
     /// What a kernel gets.
+    #[doc(hidden)]
     type Reader: Read<Item = Self::Item>;
+
     /// The size of the largest element that is loaded from memory.
-    const WIDEST: usize;
+    #[doc(hidden)]
+    fn widest(&self) -> usize;
 
     /// The device that holds the elements. A [`scalar`] has none.
     fn home(&self) -> Option<&Device>;
@@ -51,6 +54,7 @@ pub trait Source {
     fn shape(&self) -> Result<Dims>;
 
     /// Visits the layout of each view that is read.
+    #[doc(hidden)]
     fn for_each_layout(&self, visit: &mut dyn FnMut(Layout));
 
     /// The elements as a view, if they lie in memory.
@@ -59,6 +63,7 @@ pub trait Source {
     }
 
     /// Describes the `Reader` for `traversal` to `binder`.
+    #[doc(hidden)]
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder);
 }
 
@@ -84,7 +89,10 @@ pub trait Read {
 impl<S: Source> Source for &S {
     type Item = S::Item;
     type Reader = S::Reader;
-    const WIDEST: usize = S::WIDEST;
+
+    fn widest(&self) -> usize {
+        S::widest(self)
+    }
 
     fn home(&self) -> Option<&Device> {
         S::home(self)

@@ -5,8 +5,8 @@ use super::addressing::Addressing;
 use super::{At, Layout, Traversal, dividing, full_width};
 use crate::tuning::VECTOR_BYTES;
 use std::cell::Cell;
-use warpwright::Span;
 use warpwright::prelude::*;
+use warpwright::{Span, unchecked};
 
 /// The bytes in one bank of shared memory.
 const BANK: usize = 4;
@@ -18,8 +18,17 @@ pub struct Side {
     /// A power of two.
     #[comptime]
     pub most: usize,
-    /// The group's length, if one patch spans it. Runs may then go on past its end.
-    pub whole: Option<FastDivmod<u32>>,
+    pub extent: Extent,
+}
+
+/// One side at most spans its group. Runs along that one go on past its end.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub enum Extent {
+    Part,
+    /// The group's length. So few are this short that each can have its own kernel.
+    Short(#[comptime] u32),
+    Whole(FastDivmod<u32>),
 }
 
 #[device]
@@ -48,7 +57,10 @@ pub struct Crossing {
     pub taken: Cell<usize>,
 }
 
-/// Where a view's patch lies in shared memory: column by column, with a gap between those of different lanes.
+/// Where a view's patch lies in shared memory.
+///
+/// It is stored in lines along one side: the one that spans its group, or else the rows. Runs along that side move
+/// word by word. Those along the other move element by element, and a gap keeps their lanes in different banks.
 #[device]
 pub struct Staged {
     shape: PatchShape,
@@ -63,17 +75,23 @@ pub struct Staged {
 
 #[device]
 impl Side {
+    pub fn spans(&self) -> bool {
+        !matches!(self.extent, Extent::Part)
+    }
+
     pub fn len(&self) -> u32 {
-        match &self.whole {
-            Some(len) => len.divisor(),
-            None => self.most as u32,
+        match &self.extent {
+            Extent::Part => self.most as u32,
+            Extent::Short(len) => *len,
+            Extent::Whole(len) => len.divisor(),
         }
     }
 
     fn div_mod(&self, index: u32) -> (u32, u32) {
-        match &self.whole {
-            Some(len) => len.div_mod(index),
-            None => (index / self.most as u32, index % self.most as u32),
+        if let Extent::Whole(len) = &self.extent {
+            len.div_mod(index)
+        } else {
+            (index / self.len(), index % self.len())
         }
     }
 }
@@ -89,9 +107,10 @@ impl Patch {
     /// The row and column of each of the caller's runs, and whether it lies inside the source.
     pub(crate) fn runs(&self, width: usize) -> Sequence<(u32, u32, bool)> {
         let PatchShape { rows, columns } = self.shape;
-        Sequence::from_fn((rows.most * columns.most).div_ceil(BLOCK_DIM * width), |run| {
+        let most = |side: Side| if let Extent::Short(len) = side.extent { len as usize } else { side.most };
+        Sequence::from_fn((most(rows) * most(columns)).div_ceil(BLOCK_DIM * width), |run| {
             let (row, column) = columns.div_mod(((run * BLOCK_DIM + THREAD_POS) * width) as u32);
-            (row, column, (row < self.filled[0]) & (columns.whole.is_some() || column < self.filled[1]))
+            (row, column, (row < self.filled[0]) & (columns.spans() || column < self.filled[1]))
         })
     }
 
@@ -103,9 +122,9 @@ impl Patch {
 impl PatchShape {
     /// The longest run, up to `width`, that never lies partly outside a source of `rows` by `columns`.
     pub fn run_width(&self, width: usize, rows: usize, columns: usize) -> usize {
-        match self.columns.whole {
-            Some(_) => dividing(dividing(width, rows * columns), self.rows.len() as usize * columns),
-            None => dividing(width.min(self.columns.most), columns),
+        match self.columns.spans() {
+            true => dividing(dividing(width, rows * columns), self.rows.most * columns),
+            false => dividing(width.min(self.columns.most), columns),
         }
     }
 }
@@ -119,7 +138,8 @@ impl Crossing {
     /// The shared memory for one view whose elements have `size` bytes.
     pub fn bytes(&self, size: usize) -> usize {
         let PatchShape { rows, columns } = self.shape;
-        (columns.most * (rows.most * size + size.max(BANK))).next_multiple_of(VECTOR_BYTES)
+        (rows.most * columns.most * size + rows.most.max(columns.most) * size.max(BANK))
+            .next_multiple_of(VECTOR_BYTES)
     }
 
     /// How to load the view, and where to put it.
@@ -127,30 +147,41 @@ impl Crossing {
         let (PatchShape { rows, columns }, size, lens) = (self.shape, layout.size, traversal.lens());
         let mut width =
             PatchShape { rows: columns, columns: rows }.run_width(full_width(size), lens[2], lens[1]);
-        // Lanes read this far apart. A gap makes that an odd number of banks.
-        let (apart, word) = (traversal.width * rows.len() as usize, (BANK / size).max(1));
-        let gap = if apart.is_multiple_of(2 * word) { word } else { 0 };
-        if gap > 0 {
+        // Lanes that cross the lines are this far apart. A gap makes that an odd number of banks.
+        let (apart, along) = match columns.spans() {
+            true => (width * columns.len() as usize, traversal.width),
+            false => (traversal.width * rows.len() as usize, 1),
+        };
+        let word = (BANK / size).max(1);
+        let gap = if apart.is_multiple_of(along.max(2 * word)) { word } else { 0 };
+        if gap > 0 && !columns.spans() {
             width = dividing(width, apart);
         }
         let start = self.taken.replace(self.taken.get() + self.bytes(size)) / size;
         let staged = Staged { shape: self.shape, start, gap, widths: (width, traversal.width) };
-        (Addressing::new(layout, &traversal.transposed(width, rows.whole.is_some())), staged)
+        (Addressing::new(layout, &traversal.transposed(width, rows.spans())), staged)
     }
 }
 
 #[device]
 impl Staged {
-    fn index(&self, row: u32, column: u32) -> u32 {
-        self.start as u32
-            + column * self.shape.rows.len()
-            + row
-            + column / self.widths.1 as u32 * self.gap as u32
+    /// Where the run of `width` at a row and column starts, the distance between its pieces, and their length.
+    /// It goes along the rows if it is `loaded`, and along the columns if not.
+    fn pieces<T>(&self, (row, column): (u32, u32), width: usize, loaded: bool) -> (usize, usize, usize) {
+        let PatchShape { rows, columns } = self.shape;
+        let (side, line, place, crossing) = match columns.spans() {
+            true => (columns, row, column, self.widths.0),
+            false => (rows, column, row, self.widths.1),
+        };
+        let first = (self.start as u32 + line * side.len() + place + line / crossing as u32 * self.gap as u32)
+            as usize;
+        let word = (BANK / size_of::<T>()).clamp(1, width);
+        if loaded == columns.spans() { (first, side.len() as usize, 1) } else { (first, word, word) }
     }
 
     pub fn fill<T: Element>(&self, data: &Span<T>, addressing: &Addressing, patch: &Patch) {
         let (patch, width) = (patch.transposed(), self.widths.0);
-        let (runs, word) = (patch.runs(width), (BANK / size_of::<T>()).clamp(1, width));
+        let runs = patch.runs(width);
         // A run outside reads the corner instead. With no branches, all loads are in flight together.
         let values = Sequence::from_fn(runs.len(), |run| {
             let (column, row, inside) = runs[run];
@@ -162,11 +193,15 @@ impl Staged {
         });
         #[unroll]
         for (&(column, row, inside), values) in runs.iter().zip(&values) {
-            if inside {
-                #[unroll]
-                for first in (0..width).step_by(word) {
-                    let piece = Sequence::from_fn(word, |i| values[first + i]);
-                    dynamic_shared().store_vector((self.index(row, column) + first as u32) as usize, &piece);
+            let (first, apart, len) = self.pieces::<T>((row, column), width, true);
+            #[unroll]
+            for piece in 0..width / len {
+                let piece_values = Sequence::from_fn(len, |i| values[piece * len + i]);
+                if inside {
+                    // SAFETY: the run lies in the patch, for which `Crossing::bytes` has room, and starts a word.
+                    unsafe {
+                        unchecked(|| dynamic_shared().store_vector(first + piece * apart, &piece_values))
+                    };
                 }
             }
         }
@@ -174,17 +209,15 @@ impl Staged {
 
     pub fn read_run<T: Element>(&self, at: At, width: usize) -> Sequence<T> {
         let PatchShape { rows, columns } = self.shape;
-        assert!(width == 1 || width == self.widths.1, "a run has the traversal's width");
-        let (row, column) = (at[1] as u32 % rows.most as u32, at[2] as u32 % columns.most as u32);
-        Sequence::from_fn(width, |i| {
-            let index = if columns.whole.is_some() {
-                let (carry, column) = columns.div_mod(column + i as u32);
-                self.index((row + carry) % rows.most as u32, column)
-            } else {
-                self.index(row, column / width as u32 * width as u32) + i as u32 * rows.len()
-            };
-            // SAFETY: the row and the column are below the sides' `most`, for which `Crossing::bytes` has room.
-            unsafe { *dynamic_shared::<T>().get_unchecked(index as usize) }
-        })
+        let (first, apart, len) = self.pieces::<T>(
+            (at[1] as u32 % rows.most as u32, at[2] as u32 % columns.most as u32),
+            width,
+            false,
+        );
+        // SAFETY: as in `fill`, since only a patch's kernel has staged views, and it reads the runs of its patch.
+        let pieces = Sequence::from_fn(width / len, |piece| unsafe {
+            unchecked(|| dynamic_shared::<T>().load_sequence(first + piece * apart, len))
+        });
+        Sequence::from_fn(width, |i| pieces[i / len][i % len])
     }
 }

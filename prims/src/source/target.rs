@@ -14,17 +14,22 @@ pub trait Target {
     /// The element type; for a tuple of views, the tuple of theirs.
     type Item: Element;
     /// What a kernel gets.
+    #[doc(hidden)]
     type Writer: Write<Item = Self::Item>;
+
     /// The size of the largest element that is stored.
-    const WIDEST: usize;
+    #[doc(hidden)]
+    fn widest(&self) -> usize;
 
     /// The device that holds the elements.
     fn home(&self) -> &Device;
 
     /// The layout of the first view.
+    #[doc(hidden)]
     fn first_layout(&self) -> Layout<'_>;
 
     /// Describes the `Writer` for `traversal` to `binder`.
+    #[doc(hidden)]
     fn bind_writer(&self, traversal: &Traversal, binder: &mut Binder);
 }
 
@@ -58,7 +63,7 @@ impl<T: Element> Write for ViewWriter<T> {
     type Item = T;
 
     fn write(&mut self, at: At, value: T) {
-        self.data[self.addressing.offset(at)] = value;
+        self.addressing.store_one(&mut self.data, self.addressing.offset(at), value);
     }
 
     fn write_run(&mut self, at: At, values: &[T]) {
@@ -81,7 +86,10 @@ macro_rules! views {
         impl<S: StorageMut> Target for $ty {
             type Item = S::Element;
             type Writer = ViewWriter<S::Element>;
-            const WIDEST: usize = size_of::<S::Element>();
+
+            fn widest(&self) -> usize {
+                size_of::<S::Element>()
+            }
 
             fn home(&self) -> &Device {
                 self.device()
@@ -111,7 +119,10 @@ macro_rules! tuples {
         impl<$($name: Target),*> Target for ($($name,)*) {
             type Item = ($($name::Item,)*);
             type Writer = ($($name::Writer,)*);
-            const WIDEST: usize = super::zip::largest(&[$($name::WIDEST),*]);
+
+            fn widest(&self) -> usize {
+                0$(.max(self.$index.widest()))*
+            }
 
             fn home(&self) -> &Device {
                 self.0.home()

@@ -25,7 +25,10 @@ where
 {
     type Item = T;
     type Writer = Through<T, S::Reader, F::OnDevice, Inner::Writer>;
-    const WIDEST: usize = Inner::WIDEST;
+
+    fn widest(&self) -> usize {
+        self.target.widest()
+    }
 
     fn home(&self) -> &Device {
         self.target.home()

@@ -24,7 +24,7 @@ impl<T: Element> Read for ViewReader<T> {
     fn read(&self, at: At) -> T {
         match &self.staged {
             Some(staged) => staged.read_run(at, 1)[0],
-            None => self.data[self.addressing.offset(at)],
+            None => self.addressing.load_one(&self.data, self.addressing.offset(at)),
         }
     }
 
@@ -64,7 +64,10 @@ fn bind_access(layout: Layout, traversal: &Traversal, binder: &mut Binder) {
 impl<S: Storage> Source for &TensorBase<S> {
     type Item = S::Element;
     type Reader = ViewReader<S::Element>;
-    const WIDEST: usize = size_of::<S::Element>();
+
+    fn widest(&self) -> usize {
+        size_of::<S::Element>()
+    }
 
     fn home(&self) -> Option<&Device> {
         Some(self.device())
@@ -92,7 +95,10 @@ impl<S: Storage> Source for &TensorBase<S> {
 impl<S: StorageMut> Source for Current<'_, S> {
     type Item = S::Element;
     type Reader = ViewReader<S::Element>;
-    const WIDEST: usize = size_of::<S::Element>();
+
+    fn widest(&self) -> usize {
+        size_of::<S::Element>()
+    }
 
     fn home(&self) -> Option<&Device> {
         Some(self.0.device())

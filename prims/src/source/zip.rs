@@ -33,14 +33,6 @@ impl<S: Source> Operands for S {
     }
 }
 
-pub(super) const fn largest(sizes: &[usize]) -> usize {
-    match sizes {
-        [] => 0,
-        [first, rest @ ..] if *first > largest(rest) => *first,
-        [_, rest @ ..] => largest(rest),
-    }
-}
-
 macro_rules! arities {
     ($(($($name:ident $index:tt),*))*) => {$(
         impl<$($name: Source),*> Operands for ($($name,)*) {
@@ -54,7 +46,10 @@ macro_rules! arities {
         impl<$($name: Source),*> Source for Zip<($($name,)*)> {
             type Item = ($($name::Item,)*);
             type Reader = ($($name::Reader,)*);
-            const WIDEST: usize = largest(&[$($name::WIDEST),*]);
+
+            fn widest(&self) -> usize {
+                0$(.max(self.0.$index.widest()))*
+            }
 
             fn home(&self) -> Option<&Device> {
                 None$(.or(self.0.$index.home()))*

@@ -35,17 +35,18 @@ impl Function {
         let source = nvrtc::print(kernel)?;
         let image = Nvrtc::find()?.compile(kernel, &source, gpu.target)?;
         let entry = CString::new(source.entry).expect("names are ASCII words");
-        let dynamic_room = gpu.properties.shared_bytes_per_block
-            - (kernel.fixed_shared_bytes() - source.launch_shared_bytes);
         gpu.context.bind_to_thread()?;
         // SAFETY: the image is whole, and holds `entry`.
         let function = unsafe {
             let function =
                 result::module::get_function(result::module::load_data(image.code.as_ptr().cast())?, entry)?;
+            // The assembler pads the static arrays as it likes, so only it knows what is left.
+            let taken =
+                result::function::get_function_attribute(function, CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
             result::function::set_function_attribute(
                 function,
                 CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES,
-                dynamic_room as i32,
+                gpu.properties.shared_bytes_per_block as i32 - taken,
             )?;
             function
         };

@@ -122,7 +122,9 @@ impl Scheduler<'_> {
                 (idle_rounds, self.machine.idle_passes) = (0, 0);
             } else if room < MOST_RESIDENT {
                 room += 1;
-            } else if idle_rounds > IDLE_ROUNDS && (self.fault.is_some() || self.machine.idle_passes > IDLE_PASSES) {
+            } else if idle_rounds > IDLE_ROUNDS
+                && (self.fault.is_some() || self.machine.idle_passes > IDLE_PASSES)
+            {
                 return Err(found(&program.instructions[self.machine.idle_loop], Cause::Deadlock));
             }
         }
