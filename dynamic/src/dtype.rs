@@ -96,11 +96,7 @@ impl DType {
             (Self::Bool, _) => high,
             (Self::F16 | Self::BF16, Self::F16 | Self::BF16) => Self::F32,
             _ if low.is_float() == high.is_float() && low.is_signed() == high.is_signed() => {
-                if low.size() > high.size() {
-                    low
-                } else {
-                    high
-                }
+                if low.size() > high.size() { low } else { high }
             }
             // It takes twice an integer's width to hold it in a signed type or a float.
             _ if is_integer(high) => {

@@ -210,8 +210,8 @@ impl AnyTensor {
         {
             let (least, most) =
                 dispatch!(if own == DType::Bool { DType::U8 } else { own }, Int, |T| Ok::<_, Error>((
-                    T::MIN as i64,
-                    T::MAX as i64
+                    i64::cast_from(T::MIN),
+                    i64::cast_from(T::MAX)
                 )))?;
             let (x, seed) =
                 (self.read_as::<i64>(), prims::scalar(if op == Reduction::Max { least } else { most }));

@@ -4,7 +4,7 @@
 use crate::segments::check_flat;
 use crate::sort::search::partition_point;
 use crate::source::{Read, Source, Traversal, full_width, leading_strides, locate, scalar};
-use crate::tuning::{self, HISTOGRAM_BYTES, HISTOGRAM_RUNS};
+use crate::tuning::{HISTOGRAM_BYTES, HISTOGRAM_RUNS};
 use crate::{Number, sort::Key};
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
@@ -205,8 +205,7 @@ fn run<T: Number, S: Source<Item = T>>(
         bins.next_power_of_two().max(256)
     };
     let properties = device.properties();
-    let resident =
-        properties.multiprocessors * properties.threads_per_multiprocessor / THREADS * tuning::get("HW", 1);
+    let resident = properties.multiprocessors * properties.threads_per_multiprocessor / THREADS;
     let grid = Grid::new(
         len.div_ceil(THREADS * width * HISTOGRAM_RUNS).min(resident.max(len.div_ceil(BLOCK_ELEMENTS))),
         THREADS,

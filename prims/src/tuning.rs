@@ -5,6 +5,7 @@ pub const VECTOR_BYTES: usize = 16;
 
 /// Threads in a block, where no engine says otherwise.
 pub const BLOCK: usize = 256;
+pub const LARGEST_BLOCK: usize = 1024;
 
 /// The bytes and the most elements that a reducing thread has in flight.
 pub const REDUCE_BYTES: usize = 64;
@@ -15,9 +16,6 @@ pub const REDUCE_TILES: usize = 16;
 
 /// So many tiles take less time than passing states between blocks.
 pub const REDUCE_FEWEST_TILES: usize = 4;
-
-/// How many times a reduction should fill the device with blocks, if it is large enough.
-pub const REDUCE_WAVES: usize = 1;
 
 /// The results of shorter lines are too large a share of the traffic to be written across the grain.
 pub const REDUCE_SCATTERED_LEN: usize = 64;
@@ -56,16 +54,6 @@ pub const NORMALIZE_BLOCKS: usize = 1;
 /// How often a normalising block looks for another's state before it computes that itself.
 pub const NORMALIZE_PATIENCE: u32 = 64;
 
-/// TEMPORARY
-pub fn get(name: &str, default: usize) -> usize {
-    static ALL: std::sync::LazyLock<Vec<(String, usize)>> = std::sync::LazyLock::new(|| {
-        std::env::vars()
-            .filter_map(|(k, v)| Some((k.strip_prefix("T_")?.to_string(), v.parse().ok()?)))
-            .collect()
-    });
-    ALL.iter().find(|(k, _)| k == name).map_or(default, |(_, v)| *v)
-}
-
 /// Loads that a gathering thread has in flight.
 pub const GATHER_RUNS: usize = 4;
 
@@ -78,7 +66,10 @@ pub const STAGED_DENSITY: usize = 4;
 /// Each line of a scatter's updates is searched for duplicates directly if it is this short, or if that takes so few steps.
 pub const SCATTER_SHORT_LINE: usize = 16;
 pub const SCATTER_FEW_STEPS: usize = 1 << 24;
-pub const SCATTER_LONGEST_SEARCH: usize = 256;
+pub const SCATTER_LONGEST_SEARCH: usize = 1024;
+
+/// Lines that share their indices are better served by one sort, unless they have this many updates.
+pub const SCATTER_SHARED_LINE: usize = 256;
 
 /// The most bytes of states that one warp scatters into, its most updates, and the loads that a lane has in flight.
 pub const SCATTER_LINE_BYTES: usize = 48 << 10;
@@ -104,6 +95,10 @@ pub const RADIX_LOOKS: usize = 4;
 /// The largest `k` that is found by repeated maxima.
 pub const TOP_K_PICKED: usize = 8;
 
+/// The longest chunk of a top-k, and the elements below which one sort of short lines beats several launches.
+pub const TOP_K_CHUNK: usize = 128;
+pub const TOP_K_SORTED: usize = 1 << 19;
+
 /// Shared memory for a histogram's counters, and the loads that a thread has in flight.
 pub const HISTOGRAM_BYTES: usize = 32 << 10;
 pub const HISTOGRAM_RUNS: usize = 4;
@@ -114,7 +109,7 @@ pub const SECTOR: usize = 32;
 /// A stretch of so many runs is worth wide accesses, although the runs at its ends take a slower path.
 pub const BROKEN_RUNS: usize = 16;
 
-/// The bytes of one view in a patch, the side of a square one, and the most runs of it that a thread holds.
+/// The bytes of all staged views in a patch, the side of a square one, and the most runs of it that a thread holds.
 pub const PATCH_BYTES: usize = 32 << 10;
 pub const PATCH_SIDE: usize = 64;
 pub const PATCH_MOST_RUNS: usize = 32;

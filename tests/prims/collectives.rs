@@ -15,7 +15,8 @@ fn collect(keys: &[u32], sorted: &mut [(u32, usize)], ranks: &mut [u32], running
         }
     });
     ranks[THREAD_POS] = block::rank(&[keys[THREAD_POS]], 4)[0];
-    running[THREAD_POS] = block::scan(keys[THREAD_POS], |a: u32, b: u32| if b % 5 == 0 { a } else { b });
+    running[THREAD_POS] =
+        block::scan(keys[THREAD_POS], |a: u32, b: u32| if b.is_multiple_of(5) { a } else { b });
 }
 
 #[test]

@@ -11,7 +11,7 @@ const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 /// Builds a target such as `--example quickstart`, and gives its path.
 fn build(kind: &str, name: &str) -> PathBuf {
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--message-format=json", kind, name])
+        .args(["build", "--quiet", "--features=dynamic", "--message-format=json", kind, name])
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

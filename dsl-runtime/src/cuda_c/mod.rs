@@ -90,11 +90,7 @@ impl Printer<'_> {
         }));
         params.extend(kernel.can_fault().then(|| "ww::Fault* fault".into()));
         let threads = kernel.block.iter().product::<u32>();
-        let blocks = std::env::var("T_MINB")
-            .ok()
-            .or(kernel.min_blocks.map(|b| b.to_string()))
-            .map(|blocks| format!(", {blocks}"))
-            .unwrap_or_default();
+        let blocks = kernel.min_blocks.map(|blocks| format!(", {blocks}")).unwrap_or_default();
         let params = params.iter().map(|param| format!("\n    {param}")).collect::<Vec<_>>().join(",");
         self.line(
             None,

@@ -180,8 +180,8 @@ fn coarse_gelu(x: f32) -> f32 {
     // A minimax fit to log2 of the normal distribution's tail. The tail is right to 6.4e-5 of itself up to 5.5,
     // where `f16` runs out, and to six times that beyond.
     const FIT: [f32; 9] = [
-        3.255_496_8e-8,
-        -2.015_948_9e-6,
+        3.255_497e-8,
+        -2.015_949e-6,
         5.358_443_7e-5,
         -8.090_820_6e-4,
         7.803_592e-3,

@@ -3,7 +3,7 @@
 
 use super::index::resolve;
 use crate::source::{At, Read, Source, Target, Traversal, Write, dividing, full_width};
-use crate::tuning::{self, BLOCK, GATHER_RUNS, GATHER_STRIP_BYTES, SECTOR, STAGED_DENSITY};
+use crate::tuning::{BLOCK, GATHER_RUNS, GATHER_STRIP_BYTES, LARGEST_BLOCK, SECTOR, STAGED_DENSITY};
 use warpwright::prelude::*;
 use warpwright::{Dims, Result};
 
@@ -100,9 +100,7 @@ impl Strips {
         let (properties, bytes) = (device.properties(), len.saturating_mul(size));
         let (room, widest) = (
             properties.shared_bytes_per_block,
-            inner
-                .next_power_of_two()
-                .min((tuning::get("GS", GATHER_STRIP_BYTES) / size).max(1).next_power_of_two()),
+            inner.next_power_of_two().min((GATHER_STRIP_BYTES / size).max(1).next_power_of_two()),
         );
         let lines = if bytes.saturating_mul(widest) <= room / 2 {
             widest
@@ -127,7 +125,7 @@ impl Strips {
         let shared = if is_staged { len * lines } else { 0 };
         let threads = (properties.threads_per_multiprocessor * shared * size / room)
             .next_power_of_two()
-            .clamp(BLOCK, tuning::get("GT", 1024));
+            .clamp(BLOCK, LARGEST_BLOCK);
         // Each block of a strip stages it again, so there are only as many as it takes to fill the device.
         let least = threads * widths.1 * GATHER_RUNS / lines;
         let span = if is_staged {

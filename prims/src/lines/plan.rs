@@ -29,7 +29,8 @@ pub struct Budget {
     pub size: usize,
     /// The most elements that a thread holds.
     pub elements: usize,
-    /// The most warps that work together.
+    /// The most lanes of a warp that share columns, and the most warps that work together.
+    pub lanes: usize,
     pub warps: usize,
     /// The bytes across that a team takes of columns.
     pub strip_bytes: usize,
@@ -222,8 +223,9 @@ fn columns(len: usize, inner: usize, budget: Budget) -> Tile {
         if budget.written > 0 { dividing(budget.width, inner) } else { budget.width.min(1 << inner.ilog2()) };
     let (runs, most) =
         (inner.div_ceil(width).next_power_of_two(), (budget.elements / width).clamp(1, COLUMN_MOST_RUNS));
-    let piece_len = most.min(len.next_power_of_two());
-    let along = len.div_ceil(piece_len).next_power_of_two();
+    // Even pieces waste least of a short line.
+    let piece_len = if len < 4 * most { len.div_ceil(len.div_ceil(most)) } else { most };
+    let along = len.div_ceil(piece_len).next_power_of_two().min(budget.lanes * budget.warps);
     let across = (budget.strip_bytes / (width * budget.size))
         .next_power_of_two()
         .max(WARP_SIZE / along)

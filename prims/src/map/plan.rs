@@ -112,11 +112,7 @@ impl Plan {
         let mut sizes = Dims::<usize>::new();
         sources(&mut |layout| sizes.extend(crossing.stages(layout, flat).then_some(layout.size)));
         let widest = *sizes.iter().max()?;
-        let mut elements = 1
-            << (crate::tuning::get("PB", PATCH_BYTES) / widest)
-                .min(2 * PATCH_BYTES / sizes.iter().sum::<usize>())
-                .max(BLOCK)
-                .ilog2();
+        let mut elements = 1 << (PATCH_BYTES / sizes.iter().sum::<usize>()).max(BLOCK).ilog2();
         loop {
             let [rows, columns] = split(elements, lens);
             crossing.shape = PatchShape {
@@ -132,10 +128,7 @@ impl Plan {
             let narrowest = traversal.width.min(across.run_width(full_width(widest), lens[1], lens[0]));
             // Short sides make long lines, whose elements take a register each on their way.
             let is_short = lens[0].min(lens[1]) <= PATCH_SHORT_SIDE;
-            if elements
-                <= BLOCK
-                    * if is_short { PATCH_MOST_RUNS * narrowest.min(2) } else { PATCH_MOST_RUNS * narrowest }
-            {
+            if elements <= BLOCK * PATCH_MOST_RUNS * if is_short { narrowest.min(2) } else { narrowest } {
                 break;
             }
             elements /= 2;
@@ -148,7 +141,7 @@ impl Plan {
 
 /// The sides of a patch of `elements`: about square, unless the source is short along one, which it then spans.
 fn split(elements: usize, [rows, columns]: [usize; 2]) -> [usize; 2] {
-    let square = 1 << ((elements.ilog2() + crate::tuning::get("PS", 1) as u32) / 2);
+    let square = 1 << elements.ilog2().div_ceil(2);
     let spanning = |len: usize| len.next_power_of_two();
     match rows.min(columns) {
         short if short > square => [elements / square, square],

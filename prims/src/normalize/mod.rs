@@ -11,7 +11,7 @@ use crate::reduce::stages::Borrowed;
 use crate::source::{
     Applied, Apply, Function, Source, Target, Zip, applying, full_width, is_transposed, locate,
 };
-use crate::tuning::{self, BLOCK, NORMALIZE_BLOCKS, NORMALIZE_BYTES, NORMALIZE_STASH_BYTES, STRIP_BYTES};
+use crate::tuning::{BLOCK, NORMALIZE_BLOCKS, NORMALIZE_BYTES, NORMALIZE_STASH_BYTES, STRIP_BYTES};
 use crate::{Axes, Keep, contiguous, reduce};
 use kernels::{normalize_lines, normalize_parts};
 use warpwright::prelude::*;
@@ -78,8 +78,9 @@ where
         width: full_width(size),
         size,
         elements: NORMALIZE_BYTES / size_of::<S::Item>().max(if fits_a_warp { 2 } else { 4 }),
-        warps: tuning::get("NW", BLOCK / WARP_SIZE),
-        strip_bytes: tuning::get("NS", STRIP_BYTES),
+        lanes: WARP_SIZE,
+        warps: BLOCK / WARP_SIZE,
+        strip_bytes: STRIP_BYTES,
         read: size_of::<S::Item>(),
         written: size_of::<T::Item>().max(1),
         ordered: !O::COMMUTES,
@@ -90,10 +91,13 @@ where
         let elements = (NORMALIZE_BYTES * if arrangement.lens[2] > 1 { 2 } else { 1 }
             / size_of::<S::Item>().max(4))
         .max(1);
+        // A small job is spread over the multiprocessors.
+        let (properties, bytes) = (device.properties(), arrangement.lens.iter().product::<usize>() * size);
+        let share = bytes / properties.multiprocessors;
         plan = Plan::new(&arrangement, Budget { elements, ..budget });
         plan.stash(
             size_of::<S::Item>(),
-            tuning::get("NZ", NORMALIZE_STASH_BYTES).min(device.properties().shared_bytes_per_block / 3),
+            NORMALIZE_STASH_BYTES.min(properties.shared_bytes_per_block / 3).min(share),
         )
     });
     plan.lines.parts_together = true;

@@ -14,8 +14,8 @@ use crate::map::assemble::check_output;
 use crate::op::Operator;
 use crate::source::{Source, Target, Traversal, full_width, leading_strides, locate};
 use crate::tuning::{
-    self, BLOCK, PATCH_FEWEST, REDUCE_BYTES, REDUCE_ELEMENTS, REDUCE_FEWEST_TILES, REDUCE_SCATTERED_LEN,
-    REDUCE_STRIP_BYTES, REDUCE_TILES, REDUCE_WAVES,
+    BLOCK, PATCH_FEWEST, REDUCE_BYTES, REDUCE_ELEMENTS, REDUCE_FEWEST_TILES, REDUCE_SCATTERED_LEN,
+    REDUCE_STRIP_BYTES, REDUCE_TILES,
 };
 use crate::{Elementwise, contiguous};
 use kernels::{reduce_parts, reduce_together};
@@ -229,11 +229,11 @@ impl Pass {
         let budget = Budget {
             width: full_width(size),
             size,
-            elements: (tuning::get("RB", REDUCE_BYTES) / size
-                * if arrangement.lens[2] > 1 { tuning::get("RC", 2) } else { 1 })
-            .clamp(1, REDUCE_ELEMENTS),
+            elements: (REDUCE_BYTES / size * if arrangement.lens[2] > 1 { 2 } else { 1 })
+                .clamp(1, REDUCE_ELEMENTS),
+            lanes: WARP_SIZE,
             warps: BLOCK / WARP_SIZE,
-            strip_bytes: tuning::get("RS", REDUCE_STRIP_BYTES),
+            strip_bytes: REDUCE_STRIP_BYTES,
             read,
             written: 0,
             ordered: !commutes,
@@ -244,21 +244,21 @@ impl Pass {
     fn plan(device: &Device, arrangement: &Arrangement, budget: Budget) -> Self {
         let properties = device.properties();
         let busy = properties.multiprocessors * properties.threads_per_multiprocessor;
-        // Single warps need no barrier. They will do if there are lines enough, each short enough for one part.
-        let mut plan = Plan::new(arrangement, Budget { warps: 1, ..budget });
-        let tiles = plan.tiles(false);
-        if tiles == 1
-            || (tiles <= REDUCE_TILES && plan.groups() * plan.tile.threads() >= busy * tuning::get("RO", 2))
-        {
-            plan.cut(tiles, false);
-            return Self(plan, 1);
+        // Single warps need no barrier, and single threads no shuffles. They will do if there are lines enough, each short
+        // enough for one part.
+        for lanes in [1, WARP_SIZE].into_iter().filter(|&lanes| lanes > 1 || arrangement.lens[2] > 1) {
+            let mut plan = Plan::new(arrangement, Budget { warps: 1, lanes, ..budget });
+            let tiles = plan.tiles(false);
+            if tiles == 1 || (tiles <= REDUCE_TILES && plan.groups() * plan.tile.threads() >= 2 * busy) {
+                plan.cut(tiles, false);
+                return Self(plan, 1);
+            }
         }
         let mut plan = Plan::new(arrangement, budget);
         let (tiles, Plan { tile, .. }) = (plan.tiles(false), &plan);
         let most_parts = tile.team.lanes * tile.warps;
         // Parts are as long as they can be while there are blocks enough to even out the last wave.
-        let wanted =
-            (plan.groups() * tile.threads()).saturating_mul(tiles) / (busy * tuning::get("RW", REDUCE_WAVES));
+        let wanted = (plan.groups() * tile.threads()).saturating_mul(tiles) / busy;
         let each = if tiles <= REDUCE_FEWEST_TILES {
             tiles
         } else {

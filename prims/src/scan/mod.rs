@@ -9,7 +9,7 @@ use crate::lines::{Arrangement, Budget, Exchange, Plan, Tile};
 use crate::map::assemble::check_output;
 use crate::op::Operator;
 use crate::source::{Source, Target, check_broadcasts, full_width, is_transposed, locate, scalar};
-use crate::tuning::{self, BLOCK, SCAN_FEWEST_CHILDREN, SCAN_STATE_BYTES, STRIP_BYTES};
+use crate::tuning::{BLOCK, SCAN_FEWEST_CHILDREN, SCAN_STATE_BYTES, STRIP_BYTES};
 use crate::{Elementwise, Number, contiguous};
 use kernels::{scan_lines, scan_parts};
 use warpwright::prelude::*;
@@ -132,11 +132,10 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
     let budget = Budget {
         width: full_width(size),
         size,
-        elements: (tuning::get("SB", SCAN_STATE_BYTES)
-            / size_of::<O::State>().max(size_of::<S::Item>()).max(4))
-        .max(1),
-        warps: tuning::get("SW", BLOCK / WARP_SIZE),
-        strip_bytes: tuning::get("SS", STRIP_BYTES),
+        elements: (SCAN_STATE_BYTES / size_of::<O::State>().max(size_of::<S::Item>()).max(4)).max(1),
+        lanes: WARP_SIZE,
+        warps: BLOCK / WARP_SIZE,
+        strip_bytes: STRIP_BYTES,
         read: size_of::<S::Item>(),
         written: size_of::<O::Output>().max(1),
         ordered: true,
@@ -147,7 +146,7 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
     if plan.parts() == 1 {
         return scan_lines::launch(device, plan.grid(), reader, seed, op, writer, lines, tile, how.exclusive);
     }
-    let children = tile.team.lanes.max(tuning::get("SC", SCAN_FEWEST_CHILDREN));
+    let children = tile.team.lanes.max(SCAN_FEWEST_CHILDREN);
     let (exchange, mut scratch) = Exchange::new::<O::State>(device, &plan, Some(children))?;
     scan_parts::launch(
         device,

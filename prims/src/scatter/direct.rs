@@ -5,7 +5,7 @@ use super::{Job, Updates};
 use crate::gather::index::{resolve, try_resolve};
 use crate::op::Operator;
 use crate::source::{Current, Read, Source, Target, Traversal, Write, dividing, full_width};
-use crate::tuning::{self, BLOCK, SCATTER_RUNS};
+use crate::tuning::{BLOCK, SCATTER_RUNS};
 use crate::warp::peers;
 use warpwright::prelude::*;
 use warpwright::{Result, StorageMut, TensorCell};
@@ -47,7 +47,8 @@ fn scatter_searching<
         return;
     }
     let (mut states, mut count) = (Sequence::from_fn(width, |_| op.identity()), 0);
-    for pick in own..=last {
+    #[unroll(4)]
+    for pick in own..last + 1 {
         if try_resolve(indices.read([outer, pick, column]), len) == (position, true) {
             let run = updates.read_run([outer, pick, column], width);
             (states, count) =
@@ -199,10 +200,8 @@ pub fn in_lines<T: Element, I: Source<Item: Int>, U: Source<Item = T>, O: Operat
     shape[axis] = picks;
     let (reading, grid) =
         (along(&shape, 1), Grid::new(writing.lens()[0], WARP_SIZE).with_shared::<O::State>(len));
-    let (bits, runs) = (
-        len.next_power_of_two().ilog2(),
-        picks.div_ceil(WARP_SIZE).next_power_of_two().min(tuning::get("ZR", SCATTER_RUNS)),
-    );
+    let (bits, runs) =
+        (len.next_power_of_two().ilog2(), picks.div_ceil(WARP_SIZE).next_power_of_two().min(SCATTER_RUNS));
     tracing::debug!(target: "warpwright::plan", len, picks, "scatter in lines");
     scatter_lines::launch(
         target.home(),

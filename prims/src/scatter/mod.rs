@@ -14,8 +14,8 @@ pub use unordered::{index_add_unordered, scatter_add_unordered};
 use crate::op::Operator;
 use crate::source::{Broadcast, Current, Source, Traversal, check_broadcasts};
 use crate::tuning::{
-    SCATTER_FEW_STEPS, SCATTER_LINE_BYTES, SCATTER_LINE_UPDATES, SCATTER_LONGEST_SEARCH, SCATTER_SHORT_LINE,
-    STAGED_DENSITY,
+    SCATTER_FEW_STEPS, SCATTER_LINE_BYTES, SCATTER_LINE_UPDATES, SCATTER_LONGEST_SEARCH, SCATTER_SHARED_LINE,
+    SCATTER_SHORT_LINE, STAGED_DENSITY,
 };
 use crate::{Elementwise, copy};
 use std::ops::Range;
@@ -87,11 +87,11 @@ impl Job {
         let has_one_axis = self.updates.group(1).len() == 1 && self.target.group(1).len() == 1;
         !O::USES_COUNT
             && has_one_axis
-            && (inner == 1 || !self.has_rows)
+            && (!self.has_rows || (inner == 1 && picks >= SCATTER_SHARED_LINE))
             && (1..=SCATTER_LINE_BYTES).contains(&self.len.saturating_mul(size_of::<O::State>()))
             && (SCATTER_SHORT_LINE + 1..=SCATTER_LINE_UPDATES).contains(&picks)
             && picks * STAGED_DENSITY >= self.len
-            && (outer * inner >= device.properties().multiprocessors || picks <= 8 * SCATTER_LONGEST_SEARCH)
+            && (outer * inner >= device.properties().multiprocessors || picks <= 2 * SCATTER_LONGEST_SEARCH)
     }
 
     /// Scatters into `target`, which starts as `base` if there is one.

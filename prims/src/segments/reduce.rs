@@ -5,7 +5,7 @@
 use super::Segments;
 use crate::op::{Operator, combine_all};
 use crate::source::{Read, Source, Target, Traversal, Write, dividing, full_width, locate};
-use crate::tuning::{self, BLOCK, SEGMENT_CHUNK, SEGMENT_RUNS};
+use crate::tuning::{BLOCK, SEGMENT_CHUNK, SEGMENT_RUNS};
 use crate::warp::Team;
 use std::ops::Range;
 use warpwright::prelude::*;
@@ -55,7 +55,7 @@ pub fn reduce_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>
     let stride = (inner / width).next_power_of_two().min(WARP_SIZE);
     let team =
         Team { lanes: (len / segments / SEGMENT_RUNS).next_power_of_two().min(WARP_SIZE / stride), stride };
-    let chunk = tuning::get("CH", SEGMENT_CHUNK) * team.lanes;
+    let chunk = SEGMENT_CHUNK * team.lanes;
     let counts = std::iter::successors(Some(len), |&count| (count > 2 * chunk).then_some(count / chunk));
     let (levels, chunks) = (counts.clone().count() - 1, counts.clone().skip(1).sum::<usize>());
     tracing::debug!(target: "warpwright::plan", segments, len, inner, levels, lanes = team.lanes, "reduce segments");

@@ -5,7 +5,7 @@ mod kernels;
 use crate::lines::{Arrangement, Budget, Exchange, Plan};
 use crate::segments::{changes, check_flat};
 use crate::source::{Apply, Function, Source, Target, Traversal, Zip, full_width, lazy, locate, positions};
-use crate::tuning::{self, BLOCK, SCAN_STATE_BYTES};
+use crate::tuning::{BLOCK, SCAN_STATE_BYTES};
 use crate::{Elementwise, Key, Number, Sort, adjacent_difference, full, op, reduce, sort};
 use kernels::{partition_parts, select_parts};
 use warpwright::prelude::*;
@@ -40,14 +40,14 @@ impl<T: Element> Selection<T> {
 
 fn plan<S: Source>(device: &Device, source: &S, shape: &[usize]) -> Result<(Plan, Exchange, Scratch)> {
     let (size, len) = (source.widest().max(1), shape.iter().product());
-    let elements = (tuning::get("CB", SCAN_STATE_BYTES)
-        / size_of::<S::Item>().saturating_sub(align_of::<S::Item>()).max(4))
-    .max(1);
+    let elements =
+        (SCAN_STATE_BYTES / size_of::<S::Item>().saturating_sub(align_of::<S::Item>()).max(4)).max(1);
     let width = full_width(size).min(1 << elements.ilog2());
     let budget = Budget {
         width,
         size,
         elements,
+        lanes: WARP_SIZE,
         warps: BLOCK / WARP_SIZE,
         strip_bytes: 0,
         read: size,
@@ -143,10 +143,10 @@ where
 }
 
 /// What [`select`] gives, and the other elements, also in their order.
-pub fn partition<S: Source, M: Source<Item = bool>>(
-    source: S,
-    mask: M,
-) -> Result<(Selection<S::Item>, Selection<S::Item>)> {
+pub fn partition<T: Element>(
+    source: impl Source<Item = T>,
+    mask: impl Source<Item = bool>,
+) -> Result<(Selection<T>, Selection<T>)> {
     let source = Zip((source, mask));
     let (device, shape) = locate(&source)?;
     let len = Strides::contiguous(&shape)?.len();

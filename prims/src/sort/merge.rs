@@ -4,7 +4,7 @@ use super::collectives::{merge_ranges, sort_teams};
 use super::search::partition_point;
 use super::{Job, Pair};
 use crate::source::{Apply, At, Function, Read, Source, Target, Traversal, Write, Zip, applying};
-use crate::tuning::{self, BLOCK, MERGE_BYTES, MERGE_KEYS};
+use crate::tuning::{BLOCK, MERGE_BYTES, MERGE_KEYS};
 use warpwright::Result;
 use warpwright::prelude::*;
 
@@ -195,7 +195,7 @@ fn merge_tiles<
 
 /// The most keys that each of `threads` holds: an odd number.
 fn most_keys<K>(threads: usize) -> usize {
-    ((MERGE_BYTES / threads / (size_of::<K>() + 4)).clamp(1, tuning::get("MK", MERGE_KEYS)) - 1) | 1
+    ((MERGE_BYTES / threads / (size_of::<K>() + 4)).clamp(1, MERGE_KEYS) - 1) | 1
 }
 
 /// The longest line that one block sorts.

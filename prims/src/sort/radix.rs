@@ -9,9 +9,7 @@ use super::{Job, Pair};
 use crate::block;
 use crate::histogram::{Counters, for_each_element};
 use crate::source::{Read, Source, Target, Traversal, Write, Zip, dividing, full_width};
-use crate::tuning::{
-    self, HISTOGRAM_BYTES, HISTOGRAM_RUNS, RADIX_BLOCK, RADIX_BYTES, RADIX_KEYS, RADIX_LOOKS,
-};
+use crate::tuning::{HISTOGRAM_BYTES, HISTOGRAM_RUNS, RADIX_BLOCK, RADIX_BYTES, RADIX_KEYS, RADIX_LOOKS};
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::Result;
 use warpwright::prelude::*;
@@ -169,12 +167,12 @@ pub fn sort<K: Source<Item: Key>, V: Source>(
     order: Order,
     output: &mut Pair<K::Item, V::Item>,
 ) -> Result<()> {
-    let (device, threads) = (output.0.device().clone(), tuning::get("XT", RADIX_BLOCK));
+    let (device, threads) = (output.0.device().clone(), RADIX_BLOCK);
     let passes = order.bits.map_or(size_of::<K::Item>(), |(_, count)| count.div_ceil(BITS) as usize);
     let (properties, size) = (device.properties(), size_of::<K::Item>().max(4) + size_of::<V::Item>());
     // A short job is cut finer, to give every multiprocessor a part.
     let fine = (job.lines * job.len / (properties.multiprocessors * threads)).next_power_of_two().max(4);
-    let count = (tuning::get("XB", RADIX_BYTES) / size).clamp(1, RADIX_KEYS).min(fine);
+    let count = (RADIX_BYTES / size).clamp(1, RADIX_KEYS).min(fine);
     let tiles = job.len.div_ceil(threads * count);
     let mut words = device.zeros::<u64>([FIRST_COUNT + job.lines * (passes + tiles) * RADIX])?;
     tracing::debug!(target: "warpwright::plan", lines = job.lines, len = job.len, passes, tiles, "radix sort");

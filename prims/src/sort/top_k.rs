@@ -7,7 +7,7 @@ use super::key::{Key, Order};
 use super::{Job, Pair, Sort, merge, sort, sort_pairs};
 use crate::op::Operator;
 use crate::source::{Function, Read, Source, Write, lazy, locate, positions};
-use crate::tuning::{self, BLOCK, TOP_K_PICKED};
+use crate::tuning::{BLOCK, TOP_K_CHUNK, TOP_K_PICKED, TOP_K_SORTED};
 use crate::warp::Team;
 use crate::{Elementwise, contiguous, gather, reduce};
 use warpwright::prelude::*;
@@ -71,8 +71,8 @@ fn select<K: Key>(view: &TensorView<K>, k: usize, axis: usize, order: Order) -> 
         return pick(view, k, axis, order);
     }
     // Equal halves of the work, with chunks that fill whole loads.
-    let chunk = (1 << ((len / k).isqrt().ilog2())).min(tuning::get("KC", 128));
-    if chunk < 4 || (view.len() < tuning::get("KF", 1 << 19) && len <= merge::longest::<K>()) {
+    let chunk = (1 << ((len / k).isqrt().ilog2())).min(TOP_K_CHUNK);
+    if chunk < 4 || (view.len() < TOP_K_SORTED && len <= merge::longest::<K>()) {
         return sort_pairs(
             view,
             positions(device, view.shape()).along(along).cast::<i64>(),
