@@ -14,7 +14,9 @@ pub mod prelude {
 
 /// Has the manual's examples compiled and run.
 #[cfg(doctest)]
+#[doc = include_str!("../docs/tutorial.md")]
 #[doc = include_str!("../docs/language.md")]
 #[doc = include_str!("../docs/primitives.md")]
 #[doc = include_str!("../docs/runtime.md")]
+#[cfg_attr(feature = "dynamic", doc = include_str!("../docs/dynamic.md"))]
 struct Manual;

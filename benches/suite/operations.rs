@@ -141,11 +141,17 @@ impl<'a, T: Number> Bench<'a, T> {
                 })
             }
             ("histogram", bins) => {
-                let bins: usize = bins.parse().map_err(|_| format!("`{bins}` is no number of bins"))?;
+                let bins = bins
+                    .parse::<std::num::NonZero<usize>>()
+                    .map_err(|_| format!("`{bins}` is no number of bins"))?
+                    .get();
                 let ((low, high), mut counts) = (self.x.range(), vec![0.0; bins]);
+                let rounded =
+                    |edge: f64| if is_float::<T>() { f64::cast_from(T::cast_from(edge)) } else { edge };
+                let edges =
+                    Vec::from_iter((1..bins).map(|i| rounded(low + i as f64 * ((high - low) / bins as f64))));
                 for value in self.all() {
-                    counts[(((value - low) / (high - low) * bins as f64) as usize).min(bins.max(1) - 1)] +=
-                        1.0;
+                    counts[edges.partition_point(|&edge| edge <= value)] += 1.0;
                 }
                 let reference =
                     Reference { shape: vec![bins], work: 1, at: &|at| Expected::exactly(counts[at[0]]) };

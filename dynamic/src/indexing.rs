@@ -32,7 +32,7 @@ impl AnyTensor {
     /// This tensor, in a form that can be read as `i64` indices.
     pub(crate) fn indices(&self) -> Result<Self> {
         match self.dtype() {
-            // The largest would wrap, and count from the end.
+            // The largest would wrap, and count from the end. Their error shows `i64::MAX` instead.
             DType::U64 => {
                 self.binary(Arithmetic::Minimum, &self.device().upload(&[i64::MAX as u64], [])?.into())
             }
@@ -78,7 +78,7 @@ impl AnyTensor {
 
     /// As [`scatter`](Self::scatter), combining each old element and its updates with `Sum`, `Prod`, `Mean`, `Max` or `Min`.
     ///
-    /// Types of fewer than 32 bits, and `u32`, go through a wider copy of this tensor.
+    /// Floats of 16 bits, and integers of fewer than 64, go through a wider copy of this tensor.
     #[inline]
     pub fn scatter_reduce(
         &self,

@@ -170,6 +170,9 @@ pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Resul
         None => x.scatter(to, indices, updates),
     };
     let output = match (name, inputs) {
+        ("Selu", _) if attributes.alpha.is_some_and(|alpha| alpha as f32 != 1.673_263_2) => {
+            Err(needs("its default `alpha`"))
+        }
         (_, [x]) if let Some(op) = unary(name, attributes) => x.unary(op),
         ("Pow", [x, y]) => x.binary(Arithmetic::Pow, y)?.of_type(x.dtype()),
         (_, [x, rest @ ..])
@@ -183,7 +186,13 @@ pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Resul
             if axes.is_empty() && !attributes.noop_with_empty_axes {
                 axes.extend(0..x.shape().len() as isize);
             }
-            x.reduce_as(op, &axes, keep, x.dtype().number()?)
+            match op {
+                // The norm is a float, which does not hold every integer.
+                Reduction::L1Norm if !x.dtype().is_float() => {
+                    x.unary(Unary::Abs)?.reduce_as(Reduction::Sum, &axes, keep, x.dtype())
+                }
+                _ => x.reduce_as(op, &axes, keep, x.dtype().number()?),
+            }
         }
         ("ArgMax" | "ArgMin", [x]) => {
             let (op, len) = (

@@ -219,10 +219,10 @@ impl AnyTensor {
 
     /// As [`prims::concat()`], in the type that all parts promote to.
     pub fn concat(parts: &[&Self], axis: isize) -> Result<Self> {
-        let dtype =
-            parts.iter().try_fold(parts.first().map_or(DType::U8, |first| first.dtype), |dtype, part| {
-                dtype.promote(part.dtype)
-            })?;
+        // Starting from a float, two integer types do not widen each other first.
+        let first =
+            parts.iter().map(|part| part.dtype).max_by_key(|dtype| dtype.is_float()).unwrap_or(DType::U8);
+        let dtype = parts.iter().try_fold(first, |dtype, part| dtype.promote(part.dtype))?;
         let parts = parts.iter().map(|part| part.of_type(dtype)).collect::<Result<Vec<_>>>()?;
         with_bits!(dtype, |Bits| {
             let views = parts.iter().map(Self::bits::<Bits>).collect::<Result<Vec<_>>>()?;

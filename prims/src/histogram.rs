@@ -12,7 +12,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
 use warpwright::{Error, Result, check_index};
 
-const THREADS: usize = 512;
+pub(crate) const THREADS: usize = 512;
 
 /// The most elements that one block counts, so that 32 bits hold its counts.
 const BLOCK_ELEMENTS: usize = 1 << 31;
@@ -41,12 +41,22 @@ impl Binning {
                 usize::cast_from(value)
             }
             Self::Even { low, high, step, scale } => {
-                // The guess may be off by one from what the edges say, which are those of NumPy.
+                // The guess may be off from what the edges say, which are NumPy's: rounded to a float's own type.
+                let edge = |edge: f64| {
+                    if f32::cast_from(T::cast_from(0.5f32)) == 0.5 {
+                        f64::cast_from(T::cast_from(edge))
+                    } else {
+                        edge
+                    }
+                };
                 let x = f64::cast_from(value);
                 let guess = ((x - low) * scale).floor();
-                let bin =
-                    guess - f64::from(x < low + guess * step) + f64::from(x >= low + (guess + 1.0) * step);
-                if (x >= low) & (x <= high) { (bin as u32 as usize).min(bins - 1) } else { bins }
+                let mut bin = (guess - f64::from(x < edge(low + guess * step))).max(0.0);
+                // Rounding may put several edges at one value.
+                while bin + 1.0 < bins as f64 && x >= edge(low + (bin + 1.0) * step) && x <= edge(high) {
+                    bin += 1.0;
+                }
+                if (x >= edge(low)) & (x <= edge(high)) { (bin as u32 as usize).min(bins - 1) } else { bins }
             }
             Self::Edges => match (value >= edges.read([0, 0, 0])) & (value <= edges.read([0, 0, bins])) {
                 true => partition_point(bins - 1, |edge| edges.read([0, 0, edge + 1]) <= value),
@@ -179,6 +189,14 @@ fn count<T: Number, R: Read<Item = T>, E: Read<Item = T>>(
     });
 }
 
+/// The blocks that share each of `lines` lines of `len` elements, which they read in runs of `width`.
+pub(crate) fn blocks_per_line(device: &Device, lines: usize, len: usize, width: usize) -> usize {
+    let resident =
+        device.properties().multiprocessors * device.properties().threads_per_multiprocessor / THREADS;
+    len.div_ceil(THREADS * width * HISTOGRAM_RUNS)
+        .min(resident.div_ceil(lines).max(len.div_ceil(BLOCK_ELEMENTS)))
+}
+
 fn run<T: Number, S: Source<Item = T>>(
     source: &S,
     binning: Binning,
@@ -204,12 +222,7 @@ fn run<T: Number, S: Source<Item = T>>(
     } else {
         bins.next_power_of_two().max(256)
     };
-    let properties = device.properties();
-    let resident = properties.multiprocessors * properties.threads_per_multiprocessor / THREADS;
-    let grid = Grid::new(
-        len.div_ceil(THREADS * width * HISTOGRAM_RUNS).min(resident.max(len.div_ceil(BLOCK_ELEMENTS))),
-        THREADS,
-    );
+    let grid = Grid::new(blocks_per_line(device, 1, len, width), THREADS);
     tracing::debug!(target: "warpwright::plan", len, bins, hashed = is_hashed, "histogram");
     count::launch(
         device,

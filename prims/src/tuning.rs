@@ -24,6 +24,9 @@ pub const REDUCE_SCATTERED_LEN: usize = 64;
 pub const REDUCE_STRIP_BYTES: usize = 512;
 pub const STRIP_BYTES: usize = 128;
 
+/// The most bytes of states that a block has for its columns.
+pub const STRIP_STATE_BYTES: usize = 2048;
+
 /// The most loads that a thread has in flight down columns.
 pub const COLUMN_MOST_RUNS: usize = 16;
 
@@ -109,7 +112,7 @@ pub const SECTOR: usize = 32;
 /// A stretch of so many runs is worth wide accesses, although the runs at its ends take a slower path.
 pub const BROKEN_RUNS: usize = 16;
 
-/// The bytes of all staged views in a patch, the side of a square one, and the most runs of it that a thread holds.
+/// The bytes of all staged views in a patch before the gaps, the side of a square one, and the most runs of it that a thread holds.
 pub const PATCH_BYTES: usize = 32 << 10;
 pub const PATCH_SIDE: usize = 64;
 pub const PATCH_MOST_RUNS: usize = 32;

@@ -221,6 +221,20 @@ fn onnx_operators_have_their_defaults_and_types() {
     check(run("NonZero", &[&indices], none()), I64, &[0.0, 0.0, 0.0, 2.0]);
     check(run("LeakyRelu", &[&flat(&[-100.0], F32)], none()), F32, &[-1.0]);
     check(run("LayerNormalization", &[&flat(&[1.0, 5.0], F16), &one], none()), F16, &[-1.0, 1.0]);
+    assert_eq!(
+        run("ReduceL1", &[&flat(&[-(2f64.powi(53)), 1.0], I64)], none()).unwrap().to_vec::<i64>().unwrap(),
+        [(1 << 53) + 1]
+    );
+    check(
+        run(
+            "Concat",
+            &[&flat(&[1.0], I8), &flat(&[2.0], U8), &flat(&[3.0], F16)],
+            Attributes { axis: Some(0), ..none() },
+        ),
+        F16,
+        &[1.0, 2.0, 3.0],
+    );
+    assert_error(run("Selu", &[&x], Attributes { alpha: Some(2.0), ..none() }), &["`alpha`"]);
     assert_error(run("Conv", &[&x], none()), &["`Conv`"]);
     assert_error(run("Add", &[&x], none()), &["`Add`", "1 inputs"]);
     assert_error(run("Cast", &[&x], none()), &["`to`"]);

@@ -199,6 +199,44 @@ fn fences_and_locks_order_plain_accesses() {
 }
 
 #[kernel]
+fn shift_vectors<T: Element>(x: &[T], y: &mut [T], #[comptime] len: usize) {
+    y.store_unaligned(THREAD_POS * (len + 1), &x.load_unaligned(THREAD_POS, len));
+}
+
+#[test]
+fn unaligned_vectors_start_anywhere() {
+    fn check<T: Numeric>(len: usize) {
+        let (device, values) = (device(), Vec::from_iter((1..=16 + len).map(T::cast_from)));
+        let mut y = device.zeros([17 * (len + 1)]).unwrap();
+        shift_vectors::launch(&device, Grid::new(1, 17), &upload(&device, &values), &mut y, len).unwrap();
+        assert_eq!(
+            y.to_vec().unwrap(),
+            Vec::from_iter(values.windows(len).flat_map(|window| window.iter().copied().chain([T::ZERO])))
+        );
+    }
+    [2, 4, 8, 16, 48].into_iter().for_each(check::<i8>);
+    [2, 4, 8].into_iter().for_each(check::<f16>);
+    check::<f32>(4);
+    check::<u64>(4);
+}
+
+#[kernel]
+fn padded_arrays(y: &mut [u64]) {
+    let (bytes, word) = (shared::<[u8; 3]>(), shared::<u64>());
+    (bytes[THREAD_POS], *word) = (2, 3);
+    sync_block();
+    y[0] = u64::from(bytes[y[0] as usize]) * *word;
+}
+
+#[test]
+fn shared_arrays_of_odd_sizes_load() {
+    let device = device();
+    let mut y = device.zeros([1]).unwrap();
+    padded_arrays::launch(&device, Grid::new(1, 1), &mut y).unwrap();
+    assert_eq!(y.to_vec().unwrap(), [6]);
+}
+
+#[kernel]
 fn reverse_vectors<T: Element, const N: usize>(x: &Tensor<T>, y: &mut LinearView<T>) {
     let staged = shared_slice::<T>(N * BLOCK_DIM);
     let mut values = x.load_vector::<N>(THREAD_POS * N);

@@ -236,6 +236,8 @@ transcendental! {
     acosh: libm::acosh, 1.0..20.0, 4.0;
     atanh: libm::atanh, -0.999..0.999, 3.0;
     erf: libm::erf, -4.0..4.0, 2.0;
+    erfc: libm::erfc, -4.0..9.0, 4.0;
+    exp10: libm::exp10, -30.0..30.0, 2.0;
 }
 
 #[test]

@@ -18,6 +18,7 @@ mod scan;
 mod scatter;
 mod segments;
 mod select;
+mod small_cards;
 mod sort;
 
 use fastrand::Rng;

@@ -181,6 +181,35 @@ fn six_operands_of_mixed_types_and_layouts_give_several_outputs() {
 }
 
 #[test]
+fn short_rows_of_large_elements_are_packed() {
+    let x = prims::full(&device(), [256, 3], 1u8).unwrap();
+    let large = prims::lazy(&x, device_fn!(|x: u8| [f32::from(x); 16]));
+    assert_eq!(
+        values(prims::normalize(large, Count, 1, device_fn!(|x: [f32; 16], count: u8| count + x[15] as u8))),
+        [4; 768]
+    );
+}
+
+#[device]
+struct Count;
+
+#[device]
+impl<T> op::Operator<T> for Count {
+    type State = ();
+    type Output = u8;
+
+    fn identity(&self) {}
+
+    fn lift(&self, _: T, _: usize) {}
+
+    fn combine(&self, _: (), _: ()) {}
+
+    fn finish(&self, _: (), count: usize) -> u8 {
+        count as u8
+    }
+}
+
+#[test]
 fn update_changes_a_view_in_place() {
     let device = device();
     let (mut x, row) = (device.upload(&[1, 2, 3, 4, 5, 6], [2, 3]).unwrap(), upload(&device, &[10, 20]));

@@ -86,6 +86,19 @@ fn layers_match_their_formulas() {
 }
 
 #[test]
+fn weights_that_run_across_a_line_too_long_for_one_pass() {
+    let (device, side) = (device(), if device().is_simulator() { 256 } else { 2048 });
+    let weight =
+        prims::generate(&device, [side, side, 2], device_fn!(|i: usize| (i % 251) as f32)).eval().unwrap();
+    let (x, weight) =
+        (prims::full(&device, [side, side, 2], -2.0f32).unwrap(), weight.permute([1, 0, 2]).unwrap());
+    assert!(
+        values(prims::rms_norm(&x.permute([1, 0, 2]).unwrap(), .., &weight, 0.0))
+            == values(weight.neg().eval())
+    );
+}
+
+#[test]
 fn softmax_of_infinities() {
     let (low, nan) = (f32::NEG_INFINITY, f32::NAN);
     let x = device().upload(&[low, 3.0, 3.0, low, low, low, 1.0, -low, 1.0], [3, 3]).unwrap();

@@ -60,6 +60,12 @@ fn nothing_cancels_or_overflows() {
         3e24,
         "Lp",
     );
+    assert_close(
+        all(&[1e-30f32; 3], op::LpNorm::new(0.01).unwrap()).into(),
+        1e-30 * 3f64.powi(100),
+        1e14,
+        "a small p",
+    );
     assert_eq!(all(&[3e300, 4e300], op::L2Norm), 3e300f64.hypot(4e300));
     assert_eq!(all(&[f32::INFINITY, 1.0], (op::L2Norm, op::LogSumExp)), (f32::INFINITY, f32::INFINITY));
     assert_eq!(all(&[f32::NEG_INFINITY; 2], op::LogSumExp), f32::NEG_INFINITY);
@@ -92,4 +98,5 @@ fn nan_is_skipped_on_request() {
     );
     assert_eq!(all(&[f32::NAN, 5.0, f32::NAN, 1.0], skipping), (6.0, 3.0, (5.0, 3), 4.0));
     assert_eq!(format!("{:?}", all(&[f32::NAN; 4], skipping)), "(0.0, NaN, (NaN, -1), NaN)");
+    assert_eq!(format!("{:?}", all(&[f32::NAN; 4], op::SkipNan((op::Max, op::Sum)))), "(NaN, 0.0)");
 }

@@ -80,7 +80,7 @@ fn every_plan_is_right() {
                 ([3, 9], 1, [3, 5]),
                 ([5, 100], 1, [5, 700]),
                 ([120, 140], 0, [50, 140]),
-                ([2, 9000], 1, [2, 400]),
+                ([2, 9000], 1, [2, 1100]),
                 ([1, 50], 1, [1, 9001]),
             ] {
                 check_elements(&device, &mut rng, &shape, axis, &picked);
@@ -93,7 +93,7 @@ fn every_plan_is_right() {
 fn whole_rows_are_copied_and_added() {
     let (device, mut rng) = (device(), Rng::with_seed(32));
     events::assert_reaches(&["by searching width=2", "in lines", "by sorting rows=true"], || {
-        for (shape, picks) in [([2, 9, 8], 5), ([3, 50, 1], 70), ([2, 30, 12], 600), ([1, 5000, 3], 300)] {
+        for (shape, picks) in [([2, 9, 8], 5), ([3, 50, 1], 270), ([2, 30, 12], 1100), ([1, 5000, 3], 1030)] {
             let picked = [shape[0], picks, shape[2]];
             let (base, updates) = (
                 Sample::new(&device, &mut rng, &shape, |rng| rng.i64(..)),
@@ -126,6 +126,18 @@ fn every_reduction_includes_the_old_element() {
     let mut sums = upload(&device, &[0.0f32; 3]);
     prims::scatter_add_unordered(&mut sums, 0, &indices, prims::scalar(1.5)).unwrap();
     assert_eq!(sums.to_vec().unwrap(), [1.5, 0.0, 4.5]);
+}
+
+#[test]
+fn elements_without_updates_stay_whatever_the_operator() {
+    let device = device();
+    for picks in [16, 17, 3000] {
+        let (base, indices) = (upload(&device, &[-3.0f32; 20]), device.zeros::<u8>([picks]).unwrap());
+        assert_eq!(
+            values(prims::scatter_reduce(&base, 0, &indices, prims::scalar(-1.0), op::L1Norm))[..2],
+            [3.0 + picks as f32, -3.0]
+        );
+    }
 }
 
 #[test]
@@ -176,7 +188,7 @@ fn coordinates_pick_slices() {
 #[test]
 fn a_bad_index_in_place_loses_nothing_on_any_plan() {
     let (device, mut rng) = (device(), Rng::with_seed(33));
-    for (len, picks) in [(4, 3), (40, 100), (9000, 300)] {
+    for (len, picks) in [(4, 3), (40, 100), (9000, 1100)] {
         let (shape, picked) = ([3, len], [3, picks]);
         let (mut x, updates) = (
             Sample::contiguous(&device, &mut rng, &shape, |rng| rng.i32(..)),

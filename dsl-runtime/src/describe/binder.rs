@@ -33,7 +33,7 @@ pub struct Binder {
     comptime: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Token {
     Scalar(ScalarType),
     Constant(Constant),
@@ -85,11 +85,13 @@ impl Binder {
     }
 
     /// Starts a tuple. Its `len` fields must follow.
+    #[inline]
     pub fn tuple(&mut self, len: usize) {
         self.signature.push(Token::Tuple(len));
     }
 
     /// Starts an array or a `Sequence`. Its `len` elements must follow.
+    #[inline]
     pub fn array(&mut self, len: usize) {
         self.signature.push(Token::Array(len));
     }
@@ -100,10 +102,12 @@ impl Binder {
     }
 
     #[doc(hidden)]
+    #[inline]
     pub fn variant(&mut self, variant: &'static Variant) {
         self.signature.push(Token::Variant(ByAddress(variant)));
     }
 
+    #[inline]
     pub(crate) fn reference(&mut self, mutable: bool) {
         self.signature.push(Token::Reference { mutable });
     }
@@ -164,9 +168,19 @@ impl<T> PartialEq for ByAddress<T> {
 
 impl<T> Eq for ByAddress<T> {}
 
-impl<T> Hash for ByAddress<T> {
+/// One word for each token, since every launch hashes a hundred of them.
+impl Hash for Token {
+    #[inline]
     fn hash<H: Hasher>(&self, state: &mut H) {
-        std::ptr::hash(self.0, state);
+        state.write_usize(match *self {
+            Self::Scalar(ty) => ty as usize,
+            Self::Constant(constant) => constant.bits as usize,
+            Self::Tuple(len) | Self::Array(len) => len,
+            Self::Variant(variant) => std::ptr::from_ref(variant.0).addr(),
+            Self::Reference { mutable } => mutable.into(),
+            Self::Buffer { element, .. } => std::ptr::from_ref(element.0).addr(),
+            Self::Function(describer) => describer.0 as usize,
+        });
     }
 }
 

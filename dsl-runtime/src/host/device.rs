@@ -98,7 +98,12 @@ impl Device {
 
     /// A new simulator whose order of blocks, warps and lanes `seed` varies. Seed 0 is ascending order.
     pub fn simulator_with_seed(seed: u64) -> Self {
-        Self::first_of(Context::new(Simulator::new(seed)).expect("an empty simulator has room"))
+        Self::simulator_with(seed, 227 << 10)
+    }
+
+    /// The same with so much shared memory for a block. The others have an H100's, and the smallest card has 64 KiB.
+    pub fn simulator_with(seed: u64, shared_bytes: usize) -> Self {
+        Self::first_of(Context::new(Simulator::new(seed, shared_bytes)).expect("an empty simulator has room"))
     }
 
     /// What the device is and can do.

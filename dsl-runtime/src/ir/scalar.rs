@@ -112,6 +112,7 @@ impl Constant {
         Self { ty, bits: bits & ty.mask() }
     }
 
+    #[inline]
     pub(crate) const fn signed(self) -> i128 {
         self.ty.sign_extend(self.bits)
     }

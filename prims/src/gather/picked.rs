@@ -1,7 +1,7 @@
 //! A gather as a lazy source, so that any engine can read through indices.
 
 use super::index::resolve;
-use crate::source::{Addressing, At, Layout, Patch, Read, Source, Traversal};
+use crate::source::{Access, Addressing, At, Layout, Patch, Read, Source, Traversal};
 use std::ops::Range;
 use warpwright::prelude::*;
 use warpwright::{Binder, Dims, Result};
@@ -35,13 +35,13 @@ pub struct Picker<R, I> {
 }
 
 impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Picked<S, I, ROWS> {
-    /// The map to the row-major position within `axes` of the result.
-    fn positions(&self, axes: Range<usize>, traversal: &Traversal) -> Addressing {
+    /// The strides that give the row-major position within `axes` of the result.
+    fn strides(&self, axes: Range<usize>) -> Dims<isize> {
         let (mut strides, mut next) = (Dims::from_elem(0, self.shape.len()), 1);
         for axis in axes.rev() {
             (strides[axis], next) = (next, next * self.shape[axis] as isize);
         }
-        Addressing::new(Layout { shape: &self.shape, strides: &strides, size: 1, address: 0 }, traversal)
+        strides
     }
 }
 
@@ -67,17 +67,20 @@ impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Source for Picked<S, I, 
 
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
         let (before, after) = (0..self.axes.start, self.shape.len() - self.inner..self.shape.len());
-        let inner = self.positions(after.clone(), traversal);
+        let strides = [self.strides(before.clone()), self.strides(after.clone())];
+        let [outer, inner] = strides.each_ref().map(|strides| {
+            Access::new(Layout { shape: &self.shape, strides, size: 1, address: 0 }, traversal)
+        });
         let in_runs = ROWS && inner.is_dense() && self.shape[after.clone()].iter().any(|&len| len > 1);
         let shape: Dims =
-            self.shape[before.clone()].iter().chain(&self.lens).chain(&self.shape[after]).copied().collect();
+            self.shape[before].iter().chain(&self.lens).chain(&self.shape[after]).copied().collect();
         let mut own = Traversal::around(&shape, self.axes.clone(), if in_runs { traversal.width } else { 1 });
         own.anywhere = !inner.is_aligned();
 
         binder.record::<Self::Reader>();
         self.source.bind_reader(&own, binder);
         self.indices.bind_reader(traversal, binder);
-        self.positions(before, traversal).bind(binder);
+        outer.bind(binder);
         inner.bind(binder);
         self.lens.iter().product::<usize>().bind(binder);
         binder.comptime(|binder| in_runs.bind(binder));

@@ -4,7 +4,7 @@ use super::{Direction, Lines, Tile};
 use crate::source::{Traversal, dividing};
 use crate::tuning::{
     BLOCK, COLUMN_MOST_RUNS, PACKED_BYTES, PACKED_LONGEST, PACKED_THREAD_BYTES, ROW_FEWEST_LANES, SECTOR,
-    STASH_MOST_TILES,
+    STASH_MOST_TILES, STRIP_STATE_BYTES,
 };
 use crate::warp::Team;
 use std::cmp::Reverse;
@@ -34,6 +34,8 @@ pub struct Budget {
     pub warps: usize,
     /// The bytes across that a team takes of columns.
     pub strip_bytes: usize,
+    /// The bytes of a state.
+    pub state: usize,
     /// The bytes of an element that is read, and of the one that is written for it, if any is.
     pub read: usize,
     pub written: usize,
@@ -200,7 +202,7 @@ fn packed(outer: usize, len: usize, Budget { width, read, written, elements, .. 
         && outer >= BLOCK
         && len <= PACKED_LONGEST
         && len * (read + written) <= PACKED_BYTES;
-    let lines = (PACKED_THREAD_BYTES / read.max(1)).min(elements).div_ceil(len);
+    let lines = (PACKED_THREAD_BYTES / read.max(1)).min(elements).div_ceil(len).max(1);
     let ragged = !(outer * len).is_multiple_of(width);
     pays.then_some(Tile { direction: Direction::Packed, width, lines, piece_len: len, ragged, ..SINGLE })
 }
@@ -218,6 +220,9 @@ fn rows(len: usize, budget: Budget) -> Tile {
 }
 
 fn columns(len: usize, inner: usize, budget: Budget) -> Tile {
+    // Warps pass each other the states of all their columns through shared memory.
+    let most_columns = 1 << (STRIP_STATE_BYTES / budget.state.max(1)).max(WARP_SIZE).ilog2();
+    let budget = Budget { width: budget.width.min(most_columns / ROW_FEWEST_LANES), ..budget };
     // The last run of a row may overlap the one before it, but only if it is not written.
     let width =
         if budget.written > 0 { dividing(budget.width, inner) } else { budget.width.min(1 << inner.ilog2()) };
@@ -228,6 +233,7 @@ fn columns(len: usize, inner: usize, budget: Budget) -> Tile {
     let along = len.div_ceil(piece_len).next_power_of_two().min(budget.lanes * budget.warps);
     let across = (budget.strip_bytes / (width * budget.size))
         .next_power_of_two()
+        .min(most_columns / width)
         .max(WARP_SIZE / along)
         .min(WARP_SIZE)
         .min(runs);

@@ -1,6 +1,6 @@
 use super::Tile;
 use super::tile::Held;
-use crate::tuning::VECTOR_BYTES;
+use crate::source::{dividing, full_width};
 use warpwright::prelude::*;
 
 /// Shared memory in which each thread keeps its own elements of some tiles while its block waits for others.
@@ -21,8 +21,7 @@ impl<T: Element> Stash<T> {
 
     /// The elements that move together.
     fn width(&self) -> usize {
-        1 << (self.tile.held() | 1 << (VECTOR_BYTES / size_of::<T>().clamp(1, VECTOR_BYTES)).ilog2())
-            .trailing_zeros()
+        dividing(full_width(size_of::<T>()), self.tile.held())
     }
 
     fn slot(&self, tile: usize, first: usize) -> usize {

@@ -61,21 +61,16 @@ pub fn arange<T: Numeric>(
     Ok(generate(device, [len], element))
 }
 
-/// The `i`th of the evenly spaced values from `start` to `end`, of which the `last` is exactly `end`.
-#[device]
-fn between(start: f64, end: f64, i: usize, last: usize, step: f64) -> f64 {
-    match i {
-        0 => start,
-        _ if i == last => end,
-        _ => start + i as f64 * step,
-    }
-}
-
 /// A lazy source of `len` evenly spaced values from `start` to `end`, both included. They are computed in `f64`.
 pub fn linspace<T: Float>(device: &Device, start: T, end: T, len: usize) -> impl Source<Item = T> + Clone {
     let (start, end, last) = (start.to_f64(), end.to_f64(), len.saturating_sub(1));
     let step = (end - start) / last as f64;
-    generate(device, [len], device_fn!(|i: usize| T::cast_from(between(start, end, i, last, step))))
+    let element = device_fn!(|i: usize| T::cast_from(match i {
+        0 => start,
+        _ if i == last => end,
+        _ => start + i as f64 * step,
+    }));
+    generate(device, [len], element)
 }
 
 /// As [`linspace`], with an even ratio between neighbours. The ends must have one sign, and not be zero.
@@ -93,7 +88,7 @@ pub fn geomspace<T: Float>(
     let element = device_fn!(|i: usize| match i {
         0 => start,
         _ if i == last => end,
-        _ => T::cast_from(between(from, to, i, last, step).exp10()).copysign(start),
+        _ => T::cast_from((from + i as f64 * step).exp10()).copysign(start),
     });
     Ok(generate(device, [len], element))
 }

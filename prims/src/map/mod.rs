@@ -76,7 +76,7 @@ pub fn update<'a, M: StorageMut, S: Source<Item = M::Element>>(
     copy(change(Current(cell)), cell)
 }
 
-/// A source of tuples with up to four fields.
+/// A tuple of up to four elements.
 pub trait Fields: Element {
     /// A tensor for each field.
     type Tensors;

@@ -128,7 +128,10 @@ impl Plan {
             let narrowest = traversal.width.min(across.run_width(full_width(widest), lens[1], lens[0]));
             // Short sides make long lines, whose elements take a register each on their way.
             let is_short = lens[0].min(lens[1]) <= PATCH_SHORT_SIDE;
-            if elements <= BLOCK * PATCH_MOST_RUNS * if is_short { narrowest.min(2) } else { narrowest } {
+            let bytes: usize = sizes.iter().map(|&size| crossing.bytes(size)).sum();
+            if elements <= BLOCK * PATCH_MOST_RUNS * if is_short { narrowest.min(2) } else { narrowest }
+                && (bytes <= PATCH_BYTES * 3 / 2 || elements == 1)
+            {
                 break;
             }
             elements /= 2;

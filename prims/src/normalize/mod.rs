@@ -81,24 +81,24 @@ where
         lanes: WARP_SIZE,
         warps: BLOCK / WARP_SIZE,
         strip_bytes: STRIP_BYTES,
+        state: size_of::<O::State>(),
         read: size_of::<S::Item>(),
         written: size_of::<T::Item>().max(1),
         ordered: !O::COMMUTES,
     };
     let mut plan = Plan::new(&arrangement, budget);
     let tiles = (plan.parts() > 1).then(|| {
+        let room = NORMALIZE_STASH_BYTES.min(device.properties().shared_bytes_per_block / 3);
         // Each of a thread's columns costs as much to combine as a row does, so it takes more of them at a time.
-        let elements = (NORMALIZE_BYTES * if arrangement.lens[2] > 1 { 2 } else { 1 }
+        let elements = (NORMALIZE_BYTES
+            * if arrangement.lens[2] > 1 && room >= 2 * BLOCK * NORMALIZE_BYTES { 2 } else { 1 }
             / size_of::<S::Item>().max(4))
         .max(1);
         // A small job is spread over the multiprocessors.
         let (properties, bytes) = (device.properties(), arrangement.lens.iter().product::<usize>() * size);
         let share = bytes / properties.multiprocessors;
         plan = Plan::new(&arrangement, Budget { elements, ..budget });
-        plan.stash(
-            size_of::<S::Item>(),
-            NORMALIZE_STASH_BYTES.min(properties.shared_bytes_per_block / 3).min(share),
-        )
+        plan.stash(size_of::<S::Item>(), room.min(share))
     });
     plan.lines.parts_together = true;
     let Plan { traversal, tile, lines } = &plan;

@@ -14,7 +14,7 @@ macro_rules! refinish {
             type Output = $output;
             const COMMUTES: bool = O::COMMUTES;
             const USES_POSITIONS: bool = O::USES_POSITIONS;
-            const USES_COUNT: bool = O::USES_COUNT;
+            const KEEPS_ONE: bool = O::KEEPS_ONE;
             const NEEDS_ELEMENTS: bool = O::NEEDS_ELEMENTS;
 
             fn identity(&self) -> O::State {
@@ -85,11 +85,7 @@ impl<T: Scalar, O: Operator<T>> Operator<T> for SkipNan<O> {
     }
 
     fn finish(&self, (state, count): (O::State, usize), _: usize) -> O::Output {
-        let state = if O::NEEDS_ELEMENTS && count == 0 {
-            self.0.lift(T::cast_from(f32::NAN), usize::MAX)
-        } else {
-            state
-        };
+        let state = if count == 0 { self.0.all_missing(T::cast_from(f32::NAN)) } else { state };
         self.0.finish(state, count)
     }
 }
@@ -119,6 +115,10 @@ macro_rules! tuples {
 
             fn finish(&self, state: Self::State, count: usize) -> Self::Output {
                 ($(self.$index.finish(state.$index, count),)*)
+            }
+
+            fn all_missing(&self, nan: T) -> Self::State {
+                ($(self.$index.all_missing(nan),)*)
             }
 
             fn lift_run(&self, values: &[T], first: usize, step: usize) -> Self::State {

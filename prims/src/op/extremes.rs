@@ -38,7 +38,7 @@ macro_rules! extremes {
             type Output = T;
             const COMMUTES: bool = true;
             const USES_POSITIONS: bool = false;
-            const USES_COUNT: bool = false;
+            const KEEPS_ONE: bool = true;
             const NEEDS_ELEMENTS: bool = true;
 
             fn identity(&self) -> T {

@@ -52,8 +52,8 @@ pub trait Operator<T>: DeviceValue {
     /// Whether `lift` looks at its position. If it does not and the operator commutes, several axes of a permuted view
     /// are reduced in the order of memory.
     const USES_POSITIONS: bool = true;
-    /// Whether `finish` looks at its count. If it does not, scatters are faster.
-    const USES_COUNT: bool = true;
+    /// Whether the result of one element is that element, and `finish` ignores its count. It makes scatters faster.
+    const KEEPS_ONE: bool = false;
     /// Whether reducing no elements is an error.
     const NEEDS_ELEMENTS: bool = false;
 
@@ -65,6 +65,12 @@ pub trait Operator<T>: DeviceValue {
     fn combine(&self, left: Self::State, right: Self::State) -> Self::State;
     /// The result for a state of `count` elements.
     fn finish(&self, state: Self::State, count: usize) -> Self::Output;
+
+    /// The state that [`SkipNan`] finishes if every element is `nan`.
+    #[doc(hidden)]
+    fn all_missing(&self, nan: T) -> Self::State {
+        if Self::NEEDS_ELEMENTS { self.lift(nan, usize::MAX) } else { self.identity() }
+    }
 
     /// The state of a few elements at the positions `first`, `first + step` and so on. Their number is known when the
     /// kernel is compiled. Replace it if there is a quicker way than to lift each and combine them.

@@ -56,6 +56,13 @@ fn power_of_two<F: Float>(size: F) -> F {
     F::from_bits(size.to_bits() & F::INFINITY.to_bits())
 }
 
+#[device]
+fn scaled_root<F: Float>(Scaled { scale, sum }: Scaled<F>, p: F) -> F {
+    let root = sum.powf(p.recip());
+    // For a small `p`, the root may overflow although the result does not.
+    if root.is_finite() { scale * root } else { (scale.log2() + sum.log2() / p).exp2() }
+}
+
 macro_rules! scaled {
     ($($name:ident from $least:ident, $this:ident {
         size |$element:ident| $size:expr, round |$largest:ident| $round:expr, term |$x:ident, $scale:ident| $term:expr, |$state:ident| $finish:expr
@@ -117,6 +124,6 @@ scaled! {
         size |x| x.abs(),
         round |largest| largest,
         term |x, scale| (x / scale).powf(T::Computed::cast_from(op.0)),
-        |state| state.scale * state.sum.powf(T::Computed::cast_from(op.0).recip())
+        |state| scaled_root(state, T::Computed::cast_from(op.0))
     }
 }

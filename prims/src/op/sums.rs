@@ -29,7 +29,7 @@ accumulate! {
 }
 
 macro_rules! operators {
-    ($($(#[$doc:meta])* $name:ident of $bound:ident: $state:ty => $output:ty {
+    ($($(#[$doc:meta])* $name:ident of $bound:ident $(, keeps one $keeps_one:literal)?: $state:ty => $output:ty {
         $identity:expr, |$value:ident| $lift:expr, |$left:ident, $right:ident| $combine:expr, |$total:ident $(, $count:ident)?| $finish:expr
     })*) => {$(
         $(#[$doc])*
@@ -43,7 +43,7 @@ macro_rules! operators {
             type Output = $output;
             const COMMUTES: bool = true;
             const USES_POSITIONS: bool = false;
-            const USES_COUNT: bool = !stringify!($($count)?).is_empty();
+            $(const KEEPS_ONE: bool = $keeps_one;)?
 
             fn identity(&self) -> $state {
                 <$state>::cast_from($identity)
@@ -68,15 +68,15 @@ macro_rules! operators {
 
 operators! {
     /// The sum. Integers and `bool` widen to 64 bits; `f16` and `bf16` add in `f32` and round once.
-    Sum of Accumulate: T::Wide => T::Total { 0u8, |x| x, |a, b| a + b, |sum| sum }
+    Sum of Accumulate, keeps one true: T::Wide => T::Total { 0u8, |x| x, |a, b| a + b, |sum| sum }
     /// The product, in the types of [`Sum`].
-    Prod of Accumulate: T::Wide => T::Total { 1u8, |x| x, |a, b| a * b, |product| product }
+    Prod of Accumulate, keeps one true: T::Wide => T::Total { 1u8, |x| x, |a, b| a * b, |product| product }
     /// The sum of the squares, in the types of [`Sum`].
     SumSquares of Accumulate: T::Wide => T::Total { 0u8, |x| x * x, |a, b| a + b, |sum| sum }
     /// The sum in the element's own type, in which integers wrap.
-    WrappingSum of Bits: T => T { 0u8, |x| x, |a, b| a.binary(Arithmetic::Add, b), |sum| sum }
+    WrappingSum of Bits, keeps one true: T => T { 0u8, |x| x, |a, b| a.binary(Arithmetic::Add, b), |sum| sum }
     /// The product in the element's own type, in which integers wrap.
-    WrappingProd of Bits: T => T { 1u8, |x| x, |a, b| a.binary(Arithmetic::Mul, b), |product| product }
+    WrappingProd of Bits, keeps one true: T => T { 1u8, |x| x, |a, b| a.binary(Arithmetic::Mul, b), |product| product }
     /// The mean, which is divided before it is narrowed. Of no elements it is NaN.
     Mean of Number: T::Computed => T::Real { 0u8, |x| x, |a, b| a + b, |sum, count| sum / T::Computed::cast_from(count) }
     /// The sum of the absolute values, as a float.

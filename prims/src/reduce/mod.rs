@@ -202,7 +202,7 @@ impl Job {
     ) -> Result<()> {
         let (device, [outer, len, inner]) = (target.home(), self.arrangement.lens);
         let results = Traversal::grouped(&self.result, self.order.clone(), [self.arrangement.cuts[0]; 2], 1);
-        let mut pass = Pass::new(device, source, &self.arrangement, O::COMMUTES);
+        let mut pass = Pass::new(device, (source, op), &self.arrangement);
         if pass.is_last() {
             return pass.finish(source, op, target, results);
         }
@@ -211,7 +211,7 @@ impl Job {
             let lens = [outer, pass.0.parts(), inner];
             let arrangement =
                 Arrangement { shape: lens[..].into(), order: (0..3).collect(), cuts: [1, 2], lens };
-            pass = Pass::new(device, &&states, &arrangement, O::COMMUTES);
+            pass = Pass::new(device, (&&states, &merge), &arrangement);
             if pass.is_last() {
                 return pass.finish(&&states, &merge, target, results);
             }
@@ -224,7 +224,11 @@ impl Job {
 struct Pass(Plan, usize);
 
 impl Pass {
-    fn new<S: Source>(device: &Device, source: &S, arrangement: &Arrangement, commutes: bool) -> Self {
+    fn new<S: Source, O: Operator<S::Item>>(
+        device: &Device,
+        (source, _): (&S, &O),
+        arrangement: &Arrangement,
+    ) -> Self {
         let (size, read) = (source.widest().max(1), size_of::<S::Item>());
         let budget = Budget {
             width: full_width(size),
@@ -234,9 +238,10 @@ impl Pass {
             lanes: WARP_SIZE,
             warps: BLOCK / WARP_SIZE,
             strip_bytes: REDUCE_STRIP_BYTES,
+            state: size_of::<O::State>(),
             read,
             written: 0,
-            ordered: !commutes,
+            ordered: !O::COMMUTES,
         };
         Self::plan(device, arrangement, budget)
     }

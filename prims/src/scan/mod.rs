@@ -136,6 +136,7 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
         lanes: WARP_SIZE,
         warps: BLOCK / WARP_SIZE,
         strip_bytes: STRIP_BYTES,
+        state: size_of::<O::State>(),
         read: size_of::<S::Item>(),
         written: size_of::<O::Output>().max(1),
         ordered: true,

@@ -85,7 +85,7 @@ impl Job {
     fn suits_lines<T, O: Operator<T>>(&self, device: &Device) -> bool {
         let [outer, picks, inner] = self.updates.lens();
         let has_one_axis = self.updates.group(1).len() == 1 && self.target.group(1).len() == 1;
-        !O::USES_COUNT
+        O::KEEPS_ONE
             && has_one_axis
             && (!self.has_rows || (inner == 1 && picks >= SCATTER_SHARED_LINE))
             && (1..=SCATTER_LINE_BYTES).contains(&self.len.saturating_mul(size_of::<O::State>()))

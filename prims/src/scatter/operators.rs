@@ -14,7 +14,7 @@ impl<T: Element> Operator<T> for Last {
     /// With whether there is one.
     type State = (T, bool);
     type Output = T;
-    const USES_COUNT: bool = false;
+    const KEEPS_ONE: bool = true;
 
     fn identity(&self) -> (T, bool) {
         (words::join(Sequence::from_fn(const { words::count::<T>() }, |_| 0)), false)

@@ -50,6 +50,7 @@ fn plan<S: Source>(device: &Device, source: &S, shape: &[usize]) -> Result<(Plan
         lanes: WARP_SIZE,
         warps: BLOCK / WARP_SIZE,
         strip_bytes: 0,
+        state: 0,
         read: size,
         written: 0,
         ordered: true,

@@ -19,7 +19,7 @@ impl<K, F: Apply<(K, K), OnDevice: Function<(K, K), Output = bool>>> Comparator<
 struct Pieces {
     count: usize,
     len: usize,
-    span: FastDivmod<u32>,
+    span: usize,
     per_line: Option<FastDivmod<usize>>,
     #[comptime]
     threads: usize,
@@ -40,11 +40,8 @@ impl Pieces {
         } else {
             (piece.min(self.count - 1), 0)
         };
-        let first = part * self.span.divisor() as usize;
-        (
-            [line, 0, first],
-            if piece < self.count { (self.len - first).min(self.span.divisor() as usize) as u32 } else { 0 },
-        )
+        let first = part * self.span;
+        ([line, 0, first], if piece < self.count { (self.len - first).min(self.span) as u32 } else { 0 })
     }
 
     /// The team and the place in its piece of the `i`th element that the caller moves. Neighbours in memory go to neighbouring threads.
@@ -216,12 +213,15 @@ fn sort_in_pieces<K: Source, V: Source, T: Target<Item = (K::Item, V::Item)>>(
     let fits = |threads: &usize| {
         span <= threads * most_keys::<K::Item>(BLOCK.max(*threads)).min(if is_few { 5 } else { MERGE_KEYS })
     };
-    let threads = (0..=BLOCK.ilog2()).map(|log| 1 << log).find(fits).unwrap_or(2 * BLOCK);
+    let threads = (0..=BLOCK.ilog2())
+        .map(|log| 1 << log)
+        .find(fits)
+        .unwrap_or(if span <= longest::<K::Item>() { 2 * BLOCK } else { BLOCK });
     let (per_line, is_across) = ((parts > 1).then(|| FastDivmod::new(parts)), job.is_across && parts == 1);
     let pieces = Pieces {
         count: job.lines * parts,
         len: job.len,
-        span: FastDivmod::new(span as u32),
+        span,
         per_line,
         threads,
         keys: span.div_ceil(threads) | 1,

@@ -154,6 +154,8 @@ impl Job {
 }
 
 /// Sorts `keys`, and moves `values`, which broadcast to their shape, with them.
+///
+/// A block holds a tile of both, so for values of over 128 bytes, [`argsort`] and gather instead.
 pub fn sort_pairs<K: Source<Item: Key>, V: Source>(
     keys: K,
     values: V,

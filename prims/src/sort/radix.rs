@@ -7,9 +7,9 @@ use super::collectives::Ranks;
 use super::key::{Key, Order};
 use super::{Job, Pair};
 use crate::block;
-use crate::histogram::{Counters, for_each_element};
+use crate::histogram::{self, Counters, for_each_element};
 use crate::source::{Read, Source, Target, Traversal, Write, Zip, dividing, full_width};
-use crate::tuning::{HISTOGRAM_BYTES, HISTOGRAM_RUNS, RADIX_BLOCK, RADIX_BYTES, RADIX_KEYS, RADIX_LOOKS};
+use crate::tuning::{HISTOGRAM_BYTES, RADIX_BLOCK, RADIX_BYTES, RADIX_KEYS, RADIX_LOOKS};
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::Result;
 use warpwright::prelude::*;
@@ -179,11 +179,7 @@ pub fn sort<K: Source<Item: Key>, V: Source>(
 
     let width =
         if job.lines == 1 { full_width(keys.widest()) } else { dividing(full_width(keys.widest()), job.len) };
-    let resident = properties.multiprocessors * properties.threads_per_multiprocessor / 512;
-    let blocks = job
-        .len
-        .div_ceil(512 * width * HISTOGRAM_RUNS)
-        .min(resident.div_ceil(job.lines).max(job.len.div_ceil(1 << 31)));
+    let blocks = histogram::blocks_per_line(&device, job.lines, job.len, width);
     let sweep = |tiles: usize| Sweep {
         order,
         len: job.len,
@@ -195,7 +191,7 @@ pub fn sort<K: Source<Item: Key>, V: Source>(
     let wide = Traversal { width, ..job.traversal.clone() };
     count_digits::launch(
         &device,
-        Grid::new(job.lines * blocks, 512),
+        Grid::new(job.lines * blocks, histogram::THREADS),
         wide.of(keys),
         sweep(blocks),
         &mut words,

@@ -3,12 +3,14 @@
 use super::{At, Layout, Traversal, dividing};
 use crate::tuning::{BROKEN_RUNS, VECTOR_BYTES};
 use warpwright::prelude::*;
-use warpwright::{Dims, Span, StrideMap, unchecked};
+use warpwright::{Binder, Dims, Span, StrideMap, unchecked};
+
+type Map = Option<&'static StrideMap>;
 
 #[device]
 pub struct Addressing {
     /// `None` for a group along which the view does not move.
-    maps: (Option<StrideMap>, Option<StrideMap>, Option<StrideMap>),
+    maps: (Map, Map, Map),
     step: Step,
     breaks: Breaks,
     /// `None` for a view that is empty or too large for it.
@@ -101,15 +103,39 @@ impl Stretch {
     }
 }
 
-impl Addressing {
-    pub fn new(layout: Layout, traversal: &Traversal) -> Self {
-        let Traversal { shape, width, anywhere, wraps, .. } = traversal;
-        let map = |group| {
-            let axes = traversal.group(group).iter().filter(|&&axis| shape[axis] != 1);
-            let (lens, strides): (Dims, Dims<isize>) =
-                axes.map(|&axis| (shape[axis], traversal.stride(layout, axis))).unzip();
-            strides.iter().any(|&stride| stride != 0).then(|| StrideMap::new(&lens, &strides))
-        };
+/// [`Addressing`] on the host. Its maps are large, so they are made only as they are bound.
+pub struct Access<'a> {
+    layout: Layout<'a>,
+    traversal: &'a Traversal,
+    step: Step,
+    breaks: Breaks,
+}
+
+impl DeviceValue for Access<'_> {
+    fn bind(&self, binder: &mut Binder) {
+        let Self { layout, traversal, step, breaks } = self;
+        binder.record::<Addressing>();
+        binder.tuple(3);
+        for group in 0..3 {
+            let (mut lens, mut strides) = (Dims::new(), Dims::new());
+            for &axis in traversal.group(group).iter().filter(|&&axis| traversal.shape[axis] != 1) {
+                lens.push(traversal.shape[axis]);
+                strides.push(traversal.stride(*layout, axis));
+            }
+            match strides.iter().any(|&stride| stride != 0) {
+                true => Some(&StrideMap::new(&lens, &strides)).bind(binder),
+                false => None::<&StrideMap>.bind(binder),
+            }
+        }
+        step.bind(binder);
+        breaks.bind(binder);
+        Bounds::of(*layout, traversal.width, *step).bind(binder);
+    }
+}
+
+impl<'a> Access<'a> {
+    pub fn new(layout: Layout<'a>, traversal: &'a Traversal) -> Self {
+        let Traversal { width, anywhere, wraps, .. } = traversal;
         let Stretch { len, stride, outside, aligned } = Stretch::of(layout, traversal);
         let is_whole = outside == traversal.cuts[usize::from(!wraps)];
         let breaks = match len {
@@ -127,19 +153,7 @@ impl Addressing {
             -1 => Step::Backward,
             _ => Step::Other(stride as usize),
         };
-        Self { maps: (map(0), map(1), map(2)), step, breaks, bounds: Bounds::of(layout, *width, step) }
-    }
-}
-
-#[device]
-impl Addressing {
-    pub fn offset(&self, at: At) -> usize {
-        let part = |map: &Option<StrideMap>, position: usize| {
-            if let Some(map) = map { map.offset(position) } else { 0 }
-        };
-        part(&self.maps.0, at[0])
-            .wrapping_add(part(&self.maps.1, at[1]))
-            .wrapping_add(part(&self.maps.2, at[2]))
+        Self { layout, traversal, step, breaks }
     }
 
     /// Whether the elements of an unbroken run follow each other.
@@ -149,6 +163,18 @@ impl Addressing {
 
     pub fn is_aligned(&self) -> bool {
         matches!(self.step, Step::Aligned)
+    }
+}
+
+#[device]
+impl Addressing {
+    pub fn offset(&self, at: At) -> usize {
+        let part = |map: &Map, position: usize| {
+            if let Some(map) = map { map.offset(position) } else { 0 }
+        };
+        part(&self.maps.0, at[0])
+            .wrapping_add(part(&self.maps.1, at[1]))
+            .wrapping_add(part(&self.maps.2, at[2]))
     }
 
     pub fn is_unbroken(&self, at: At, width: usize) -> bool {

@@ -1,6 +1,6 @@
 //! Sources that read no memory.
 
-use super::addressing::Addressing;
+use super::addressing::{Access, Addressing};
 use super::{At, Layout, Read, Source, Traversal};
 use warpwright::prelude::*;
 use warpwright::{Binder, Dims, Result, Strides};
@@ -123,7 +123,8 @@ impl Source for Positions<'_> {
         match self.strides() {
             Ok(strides) => {
                 let layout = Layout { shape: &self.shape, strides: &strides, size: 0, address: 0 };
-                Counter(Addressing::new(layout, traversal)).bind(binder);
+                binder.record::<Counter>();
+                Access::new(layout, traversal).bind(binder);
             }
             Err(error) => binder.refuse(error),
         }

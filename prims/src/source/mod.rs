@@ -15,7 +15,7 @@ mod view;
 mod zip;
 
 pub(crate) use adaptors::{Broadcast, Owned, Padded};
-pub(crate) use addressing::{Addressing, Stretch};
+pub(crate) use addressing::{Access, Addressing, Stretch};
 pub(crate) use lazy::applying;
 pub use lazy::{Applied, Apply, Function, Lazy, lazy};
 pub use made::{Positions, Splat, positions, scalar};

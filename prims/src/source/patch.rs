@@ -138,12 +138,13 @@ impl Crossing {
     /// The shared memory for one view whose elements have `size` bytes.
     pub fn bytes(&self, size: usize) -> usize {
         let PatchShape { rows, columns } = self.shape;
-        (rows.most * columns.most * size + rows.most.max(columns.most) * size.max(BANK))
-            .next_multiple_of(VECTOR_BYTES)
+        // There is at most one gap in each line.
+        let lines = if columns.spans() { rows.most } else { columns.most };
+        (rows.most * columns.most * size + lines * size.max(BANK)).next_multiple_of(VECTOR_BYTES)
     }
 
     /// How to load the view, and where to put it.
-    pub fn plan(&self, layout: Layout, traversal: &Traversal) -> (Addressing, Staged) {
+    pub fn plan(&self, layout: Layout, traversal: &Traversal) -> (Traversal, Staged) {
         let (PatchShape { rows, columns }, size, lens) = (self.shape, layout.size, traversal.lens());
         let mut width =
             PatchShape { rows: columns, columns: rows }.run_width(full_width(size), lens[2], lens[1]);
@@ -159,7 +160,7 @@ impl Crossing {
         }
         let start = self.taken.replace(self.taken.get() + self.bytes(size)) / size;
         let staged = Staged { shape: self.shape, start, gap, widths: (width, traversal.width) };
-        (Addressing::new(layout, &traversal.transposed(width, rows.spans())), staged)
+        (traversal.transposed(width, rows.spans()), staged)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Where engines write: a view, or a tuple of views that each take one field.
 
-use super::addressing::Addressing;
+use super::addressing::{Access, Addressing};
 use super::{At, Layout, Traversal};
 use warpwright::prelude::*;
 use warpwright::{Binder, Output, Span, StorageMut, TensorBase, TensorCell};
@@ -77,7 +77,7 @@ impl<T: Element> Write for ViewWriter<T> {
 
 /// Binds the fields of a [`ViewWriter`] that follow its data.
 fn bind_access(layout: Layout, traversal: &Traversal, binder: &mut Binder) {
-    Addressing::new(layout, traversal).bind(binder);
+    Access::new(layout, traversal).bind(binder);
     (layout.address / layout.size.max(1)).bind(binder);
 }
 

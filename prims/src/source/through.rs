@@ -40,7 +40,8 @@ where
 
     fn bind_writer(&self, traversal: &Traversal, binder: &mut Binder) {
         binder.record::<Self::Writer>();
-        self.source.bind_reader(traversal, binder);
+        // No kernel stages the sources of its target.
+        self.source.bind_reader(&Traversal { crossing: None, ..traversal.clone() }, binder);
         self.function.bind_function(binder);
         self.target.bind_writer(traversal, binder);
         self.value.bind(binder);

@@ -152,11 +152,13 @@ pub(crate) fn is_transposed<S: Source>(source: &S, shape: &[usize]) -> bool {
 }
 
 /// The longest run in which elements of up to `size` bytes fill no more than one vector.
+#[warpwright::device]
 pub(crate) fn full_width(size: usize) -> usize {
     1 << (VECTOR_BYTES / size.clamp(1, VECTOR_BYTES)).ilog2()
 }
 
 /// The longest run, up to `width`, that divides `len`.
+#[warpwright::device]
 pub(crate) fn dividing(width: usize, len: usize) -> usize {
     1 << (width | len).trailing_zeros()
 }

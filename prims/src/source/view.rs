@@ -1,6 +1,6 @@
 //! Tensors and views as sources.
 
-use super::addressing::Addressing;
+use super::addressing::{Access, Addressing};
 use super::patch::Staged;
 use super::{At, Layout, Patch, Read, Source, Traversal};
 use warpwright::prelude::*;
@@ -50,12 +50,12 @@ impl<T: Element> Read for ViewReader<T> {
 fn bind_access(layout: Layout, traversal: &Traversal, binder: &mut Binder) {
     match traversal.crossing.as_ref().filter(|crossing| crossing.stages(layout, traversal)) {
         Some(crossing) => {
-            let (addressing, staged) = crossing.plan(layout, traversal);
-            addressing.bind(binder);
+            let (across, staged) = crossing.plan(layout, traversal);
+            Access::new(layout, &across).bind(binder);
             Some(staged).bind(binder);
         }
         None => {
-            Addressing::new(layout, traversal).bind(binder);
+            Access::new(layout, traversal).bind(binder);
             None::<Staged>.bind(binder);
         }
     }

@@ -47,13 +47,13 @@ impl Shared {
 }
 
 impl Simulator {
-    pub fn new(seed: u64) -> Self {
+    pub fn new(seed: u64, shared_bytes_per_block: usize) -> Self {
         let properties = Properties {
             name: "simulator".into(),
             sm: None,
             multiprocessors: MULTIPROCESSORS,
             threads_per_multiprocessor: 2048,
-            shared_bytes_per_block: 227 << 10,
+            shared_bytes_per_block,
             l2_bytes: 1 << 20,
             memory_bytes: MEMORY_BYTES,
         };
