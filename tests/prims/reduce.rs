@@ -61,8 +61,8 @@ fn every_plan_is_right() {
 #[test]
 fn the_states_of_many_parts_take_another_pass() {
     let (device, mut rng) = (device(), Rng::with_seed(13));
-    events::assert_reaches(&["lines len=3 inner=128"], || {
-        check(&Sample::contiguous(&device, &mut rng, &[2100, 128], |rng| rng.u32(..1000)), &[0])
+    events::assert_reaches(&["reduce len=33 inner=128"], || {
+        check(&Sample::contiguous(&device, &mut rng, &[8300, 128], |rng| rng.u32(..1000)), &[0])
     });
 }
 
@@ -80,6 +80,16 @@ fn large_permuted_views_are_transposed_where_that_pays() {
     assert_eq!(
         values(prims::reduce(&x.tensor, op::Sum, ..)),
         [x.values.iter().map(|&value| u64::from(value)).sum::<u64>()]
+    );
+}
+
+#[test]
+fn wide_results_of_narrow_columns_reach_the_last_row() {
+    // Rows of ten `u64` are aligned, but do not start at multiples of the eight that are written together.
+    let x = prims::generate(&device(), [3, 2, 10], device_fn!(|i: usize| i as u16)).eval().unwrap();
+    assert_eq!(
+        values(prims::reduce(&x, op::Sum, 1)),
+        Vec::from_iter((0..30).map(|i| i / 10 * 40 + i % 10 * 2 + 10))
     );
 }
 

@@ -164,12 +164,13 @@ impl Plan {
         self.lines.outer * self.lines.strips.map_or(1, |strips| strips.divisor())
     }
 
-    pub fn grid(&self) -> Grid {
+    /// The grid, for a launch of the engine `name`.
+    pub fn grid(&self, name: &str) -> Grid {
         let Self { tile, lines, .. } = self;
         tracing::debug!(
             target: "warpwright::plan",
             outer = lines.outer, len = lines.len, inner = lines.inner, direction = ?tile.direction, width = tile.width,
-            ragged = tile.ragged, warps = tile.warps, split = self.parts() > 1, parts = self.parts(), "lines"
+            ragged = tile.ragged, warps = tile.warps, split = self.parts() > 1, parts = self.parts(), "{name}"
         );
         match tile.direction {
             Direction::Packed => Grid::covering_with(lines.outer.div_ceil(tile.lines), BLOCK / 2),

@@ -111,12 +111,21 @@ where
     }
     let (reader, function, writer) = (traversal.of(source), applying(&function), traversal.onto(target));
     let Some(tiles) = tiles else {
-        return normalize_lines::launch(device, plan.grid(), reader, op, function, writer, lines, *tile);
+        return normalize_lines::launch(
+            device,
+            plan.grid("normalize"),
+            reader,
+            op,
+            function,
+            writer,
+            lines,
+            *tile,
+        );
     };
     let (exchange, mut scratch) = Exchange::new::<O::State>(device, &plan, None)?;
     normalize_parts::launch(
         device,
-        plan.grid(),
+        plan.grid("normalize"),
         reader,
         op,
         function,

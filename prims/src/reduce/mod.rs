@@ -300,7 +300,7 @@ impl Pass {
         let (mut states, parts) = (device.uninit(shape)?, self.writing(Traversal::around(&shape, 1..2, 1)));
         reduce_parts::launch(
             device,
-            self.0.grid(),
+            self.0.grid("reduce"),
             traversal.of(source),
             &ToStates(op),
             parts.onto(&&mut states),
@@ -320,12 +320,12 @@ impl Pass {
         let (Self(plan @ Plan { traversal, tile, lines }, _), results) = (self, self.writing(results));
         let (device, reader, writer) = (target.home(), traversal.of(source), results.onto(target));
         if plan.parts() == 1 {
-            return reduce_parts::launch(device, plan.grid(), reader, op, writer, lines, *tile);
+            return reduce_parts::launch(device, plan.grid("reduce"), reader, op, writer, lines, *tile);
         }
         let (exchange, mut scratch) = Exchange::new::<O::State>(device, plan, None)?;
         reduce_together::launch(
             device,
-            plan.grid(),
+            plan.grid("reduce"),
             reader,
             op,
             writer,

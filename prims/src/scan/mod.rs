@@ -145,13 +145,23 @@ pub(crate) fn run<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
     let (Plan { traversal, lines, .. }, tile) = (&plan, Tile { reversed: how.reversed, ..plan.tile });
     let (reader, seed, writer) = (traversal.of(source), traversal.of(seed), traversal.onto(target));
     if plan.parts() == 1 {
-        return scan_lines::launch(device, plan.grid(), reader, seed, op, writer, lines, tile, how.exclusive);
+        return scan_lines::launch(
+            device,
+            plan.grid("scan"),
+            reader,
+            seed,
+            op,
+            writer,
+            lines,
+            tile,
+            how.exclusive,
+        );
     }
     let children = tile.team.lanes.max(SCAN_FEWEST_CHILDREN);
     let (exchange, mut scratch) = Exchange::new::<O::State>(device, &plan, Some(children))?;
     scan_parts::launch(
         device,
-        plan.grid(),
+        plan.grid("scan"),
         reader,
         seed,
         op,

@@ -79,7 +79,7 @@ fn select_into<T: Element, S: Source<Item = (T, bool)>, W: Target<Item = T>>(
     let (Plan { traversal, tile, lines }, flat) = (&plan, Traversal::flat(target.first_layout().shape, 1));
     select_parts::launch(
         device,
-        plan.grid(),
+        plan.grid("select"),
         traversal.of(source),
         flat.onto(target),
         &mut count,
@@ -159,7 +159,7 @@ pub fn partition<T: Element>(
         let (reader, words) = (traversal.of(&source), &mut scratch.words);
         partition_parts::launch(
             device,
-            plan.grid(),
+            plan.grid("select"),
             reader,
             flat.onto(&targets.0),
             flat.onto(&targets.1),

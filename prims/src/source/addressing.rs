@@ -38,7 +38,11 @@ impl Bounds {
             (before, last) = (before + if stride < 0 { reach } else { 0 }, last + reach);
         }
         let last_run = match step {
-            Step::Aligned => (last + 1 - before).checked_sub(width)? / width * width + before,
+            Step::Aligned => {
+                let bytes = dividing(VECTOR_BYTES, width * layout.size);
+                let apart = bytes / dividing(bytes, layout.size);
+                (last + 1 - before).checked_sub(width)? / apart * apart + before
+            }
             Step::Unaligned | Step::Backward => (last + 1).checked_sub(width)?,
             _ => last,
         };
@@ -215,8 +219,8 @@ impl Addressing {
         let Some(bounds) = &self.bounds else { return access(offset) };
         let (before, last) = (bounds.before.unwrap_or(0), if is_run { bounds.last_run } else { bounds.last });
         let offset = ((offset as u32).wrapping_add(before).min(last) as usize).wrapping_sub(before as usize);
-        // SAFETY: the offset is within the view's memory. Runs start where the traversal says, as `last_run` does, so
-        // they are aligned if the step says so.
+        // SAFETY: the offset is within the view's memory. If the step says that runs are aligned, then those that
+        // the traversal gives are, and so is `last_run`.
         unsafe { unchecked(|| access(offset)) }
     }
 
