@@ -98,9 +98,9 @@ pub const RADIX_LOOKS: usize = 4;
 /// The largest `k` that is found by repeated maxima.
 pub const TOP_K_PICKED: usize = 8;
 
-/// The longest chunk of a top-k, and the elements below which one sort of short lines beats several launches.
+/// The longest chunk of a top-k, and the elements for each multiprocessor below which one sort beats several smaller ones.
 pub const TOP_K_CHUNK: usize = 128;
-pub const TOP_K_SORTED: usize = 1 << 19;
+pub const TOP_K_SORTED: usize = 2048;
 
 /// Shared memory for a histogram's counters, and the loads that a thread has in flight.
 pub const HISTOGRAM_BYTES: usize = 32 << 10;

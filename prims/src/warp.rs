@@ -82,24 +82,25 @@ pub fn prefix_and_total<T: Element>(
 }
 
 /// The lanes whose `value >> shift` agrees with the caller's in the one bit of `mask`. In Rust it takes twice the instructions.
+/// Inverting by a multiplication with `ones`, which the compiler cannot know, moves work off the busy logic unit.
 #[device(
     ptx = "{{ .reg .pred p; .reg .b32 t; shr.u32 t, {value}, {shift}; and.b32 t, t, {mask}; setp.ne.u32 p, t, 0; \
-                vote.sync.ballot.b32 {0}, p, -1; @!p not.b32 {0}, {0}; }}"
+                vote.sync.ballot.b32 {0}, p, -1; @!p mad.lo.u32 {0}, {0}, {ones}, {ones}; }}"
 )]
-unsafe fn agreeing(value: u32, shift: u32, mask: u32) -> u32 {
+unsafe fn agreeing(value: u32, shift: u32, mask: u32, ones: u32) -> u32 {
     let is_set = value >> shift & mask != 0;
-    warp::ballot(is_set) ^ if is_set { 0 } else { u32::MAX }
+    warp::ballot(is_set) ^ if is_set { 0 } else { ones }
 }
 
 /// A bit for each lane whose `value` has the caller's lowest `bits` bits. For a few bits it beats `warp::match_any`.
 #[device]
 pub fn peers(value: u32, bits: u32) -> u32 {
-    let mut peers = u32::MAX;
+    let (mut peers, ones) = (u32::MAX, warp::ballot(true));
     // The assembler moves the bits of one register to predicates together, and with more than four it can run out of those.
     #[unroll]
     for bit in 0..bits {
         // SAFETY: the instructions compute what their Rust body does, and nothing else.
-        peers &= unsafe { agreeing(value, bit / 4 * 4, 1 << (bit % 4)) };
+        peers &= unsafe { agreeing(value, bit / 4 * 4, 1 << (bit % 4), ones) };
     }
     peers
 }

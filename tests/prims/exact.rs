@@ -58,7 +58,7 @@ impl Exact {
 
     functions! {
         exp = libm::exp; ln = libm::log; sin = libm::sin; cos = libm::cos; tan = libm::tan; asin = libm::asin; acos = libm::acos;
-        atan = libm::atan; sinh = libm::sinh; cosh = libm::cosh; tanh = libm::tanh; asinh = libm::asinh; acosh = libm::acosh;
+        atan = libm::atan; sinh = libm::sinh; cosh = libm::cosh; tanh = libm::tanh; asinh = libm::asinh; acosh = f64::acosh;
         atanh = libm::atanh;
     }
 

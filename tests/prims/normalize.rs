@@ -24,7 +24,9 @@ fn check(x: &Sample<u32>, axes: &[usize]) {
 fn every_plan_is_right() {
     let (device, mut rng) = (device(), Rng::with_seed(24));
     events::assert_reaches(&[&LINE_PLANS[..], &["map"]].concat(), || {
-        for (shape, axis) in LINES.into_iter().chain([(&[9000, 32][..], 0)]) {
+        for (shape, axis) in
+            LINES.into_iter().chain([(&[if device.is_simulator() { 9000 } else { 90_000 }, 32][..], 0)])
+        {
             check(&Sample::contiguous(&device, &mut rng, shape, |rng| rng.u32(..)), &[axis]);
         }
     });

@@ -163,14 +163,15 @@ fn segments_are_sorted_apart() {
 #[test]
 fn top_k_is_the_start_of_a_stable_sort() {
     let (device, mut rng) = (device(), Rng::with_seed(40));
+    let many = device.properties().multiprocessors / 2;
     events::assert_reaches(&["picking", "chunks", "merge"], || {
         for (shape, axis, k) in [
             ([90, 5], 1, 5),
             ([3, 500], 1, 8),
             ([40, 7], 0, 2),
             ([2, 300], 1, 40),
-            ([2, 20_011], 1, 50),
-            ([9001, 2], 0, 3),
+            ([many, 20_011], 1, 50),
+            ([9001, many], 0, 3),
         ] {
             let x = Sample::new(&device, &mut rng, &shape, |rng| {
                 if rng.u8(..) < 200 { f32::from(rng.i8(..)) } else { awkward::<f32>(rng).min(200.0) }

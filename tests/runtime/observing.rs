@@ -82,9 +82,9 @@ fn plans_are_traced_and_sources_are_dumped() {
         "plans_are_traced_and_sources_are_dumped",
         &[("WARPWRIGHT_DUMP", folder.path().as_os_str())],
     );
-    assert!(printed.contains("warpwright::plan message=scan rows=1 len=3"), "{printed}");
+    assert!(printed.contains("warpwright::plan message=scan outer=1 len=3"), "{printed}");
     let dumped = folder.path().read_dir().unwrap().next().unwrap().unwrap().path();
-    assert!(std::fs::read_to_string(dumped).unwrap().contains("scan_rows_kernel("));
+    assert!(std::fs::read_to_string(dumped).unwrap().contains("scan_lines_kernel("));
 }
 
 #[kernel(min_blocks = 2)]

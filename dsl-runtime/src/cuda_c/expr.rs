@@ -1,7 +1,7 @@
 //! Types, constants and pure operations in C, with Rust's meaning.
 
+use crate::ir::Op;
 use crate::ir::ScalarType::{self, *};
-use crate::ir::{Math, Op};
 
 /// How tightly an expression binds, tightest first.
 #[derive(Clone, Copy, PartialEq, PartialOrd)]
@@ -196,7 +196,6 @@ fn plain_operation(op: Op, from: ScalarType, to: ScalarType, args: &[Text]) -> T
             let [condition, then, otherwise] = [a, &args[1], b].map(|arg| arg.within(Level::Comparison));
             Text::new(Level::Other, format!("{condition} ? {then} : {otherwise}"))
         }
-        Op::Math(Math::Acosh) if from == F32 => call("ww::acosh", args),
         Op::Math(function) => maths(function.c_name()),
         Op::Cast => cast(from, to, a),
         Op::Bitcast => match (from, to) {

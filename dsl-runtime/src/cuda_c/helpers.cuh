@@ -111,10 +111,6 @@ template <class T> __device__ inline T wrapping_neg(T a) {
     return ww::narrow<T>(0 - bits);
 }
 
-//// acosh
-// CUDA's is not NaN for large negative numbers.
-__device__ inline float acosh(float x) { return x < 1 ? __uint_as_float(0x7fffffff) : ::acoshf(x); }
-
 //// min
 template <class T> __device__ inline T min(T a, T b) { return b < a ? b : a; }
 

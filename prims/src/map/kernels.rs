@@ -48,11 +48,13 @@ pub fn map_patches<R: Read, W: Write<Item = R::Item>>(
     let patch = Patch { shape, corner: [outer as usize, row, column], filled };
     source.stage(&patch);
     sync_block();
-    #[unroll]
-    for (row, column, inside) in patch.runs(width) {
-        if inside {
-            let at = patch.at(row, column);
-            target.write_run(at, &source.read_run(at, width));
+    patch.with_runs(width, |runs| {
+        #[unroll]
+        for &(row, column, inside) in runs {
+            if inside {
+                let at = patch.at(row, column);
+                target.write_run(at, &source.read_run(at, width));
+            }
         }
-    }
+    });
 }

@@ -4,7 +4,7 @@
 //! one pass over the line, only two much shorter problems are left.
 
 use super::key::{Key, Order};
-use super::{Job, Pair, Sort, merge, sort, sort_pairs};
+use super::{Job, Pair, Sort, sort, sort_pairs};
 use crate::op::Operator;
 use crate::source::{Function, Read, Source, Write, lazy, locate, positions};
 use crate::tuning::{BLOCK, TOP_K_CHUNK, TOP_K_PICKED, TOP_K_SORTED};
@@ -72,7 +72,7 @@ fn select<K: Key>(view: &TensorView<K>, k: usize, axis: usize, order: Order) -> 
     }
     // Equal halves of the work, with chunks that fill whole loads.
     let chunk = (1 << ((len / k).isqrt().ilog2())).min(TOP_K_CHUNK);
-    if chunk < 4 || (view.len() < TOP_K_SORTED && len <= merge::longest::<K>()) {
+    if chunk < 4 || view.len() < TOP_K_SORTED * device.properties().multiprocessors {
         return sort_pairs(
             view,
             positions(device, view.shape()).along(along).cast::<i64>(),

@@ -105,13 +105,35 @@ impl Patch {
     }
 
     /// The row and column of each of the caller's runs, and whether it lies inside the source.
-    pub(crate) fn runs(&self, width: usize) -> Sequence<(u32, u32, bool)> {
+    fn runs(&self, width: usize) -> Sequence<(u32, u32, bool)> {
         let PatchShape { rows, columns } = self.shape;
         let most = |side: Side| if let Extent::Short(len) = side.extent { len as usize } else { side.most };
         Sequence::from_fn((most(rows) * most(columns)).div_ceil(BLOCK_DIM * width), |run| {
-            let (row, column) = columns.div_mod(((run * BLOCK_DIM + THREAD_POS) * width) as u32);
+            let (own, earlier) = ((THREAD_POS * width) as u32, (run * BLOCK_DIM * width) as u32);
+            // Written so, the compiler sees that a thread's runs lie evenly apart.
+            let (row, column) = match columns.spans() || columns.most > BLOCK_DIM * width {
+                true => columns.div_mod(earlier + own),
+                false => (own / columns.len() + earlier / columns.len(), own % columns.len()),
+            };
             (row, column, (row < self.filled[0]) & (columns.spans() || column < self.filled[1]))
         })
+    }
+
+    /// Whether every run of every thread lies inside the source. It is left to `runs` to tell if a side spans its group.
+    fn is_full(&self, width: usize) -> bool {
+        let PatchShape { rows, columns } = self.shape;
+        let is_even = !rows.spans() && !columns.spans() && rows.most * columns.most >= BLOCK_DIM * width;
+        is_even && (self.filled[0] == rows.len()) & (self.filled[1] == columns.len())
+    }
+
+    /// Hands `work` the caller's runs, in code of its own where all are known to lie inside, which needs no branches.
+    pub(crate) fn with_runs(&self, width: usize, mut work: impl FnMut(&[(u32, u32, bool)])) {
+        let runs = self.runs(width);
+        if self.is_full(width) {
+            work(&Sequence::from_fn(runs.len(), |run| (runs[run].0, runs[run].1, true)))
+        } else {
+            work(&runs)
+        }
     }
 
     pub(crate) fn at(&self, row: u32, column: u32) -> At {
@@ -182,7 +204,17 @@ impl Staged {
 
     pub fn fill<T: Element>(&self, data: &Span<T>, addressing: &Addressing, patch: &Patch) {
         let (patch, width) = (patch.transposed(), self.widths.0);
-        let runs = patch.runs(width);
+        patch.with_runs(width, |runs| self.fill_runs(data, addressing, &patch, runs));
+    }
+
+    fn fill_runs<T: Element>(
+        &self,
+        data: &Span<T>,
+        addressing: &Addressing,
+        patch: &Patch,
+        runs: &[(u32, u32, bool)],
+    ) {
+        let width = self.widths.0;
         // A run outside reads the corner instead. With no branches, all loads are in flight together.
         let values = Sequence::from_fn(runs.len(), |run| {
             let (column, row, inside) = runs[run];

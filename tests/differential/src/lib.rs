@@ -99,8 +99,10 @@ impl<T: Numeric, const N: usize> Weigh for [T; N] {
     type Weight = T;
     const FACTOR: u8 = N as u8;
 
+    // With a closure of this crate in its type, `sum` is compiled here, where it wraps, and not shared with another.
+    #[allow(clippy::map_clone)]
     fn weight(&self) -> T {
-        self.iter().sum()
+        self.iter().map(|value| *value).sum()
     }
 }
 
