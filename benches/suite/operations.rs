@@ -71,7 +71,10 @@ impl<T: Float + Number> Bench<'_, T> {
             "softmax" => {
                 let axis = self.axis()?;
                 let expected = |output: &[usize]| {
-                    let value = at(output).exp() / self.line(axis, output).map(f64::exp).sum::<f64>();
+                    let mut start = output.to_vec();
+                    start[axis] = 0;
+                    let value = at(output).exp()
+                        / Fold::Sum.over(start, x.shape(), &[axis], x.shape()[axis], &|i| at(i).exp()).value;
                     Expected { value, scale: value.max(if size_of::<T>() == 2 { 0.04 } else { 0.0 }) }
                 };
                 self.lines(axis, x.shape().into(), &expected, &|| prims::softmax(x, axis as isize))

@@ -1,11 +1,12 @@
 //! The histogram engine. A block counts in shared memory, in a copy for each lane if there is room, so that it is as
 //! quick when all values fall in one bin. With more bins than fit there, it keeps those that it meets first.
 
+use crate::elementwise::number::has_fractions;
 use crate::segments::check_flat;
 use crate::sort::search::partition_point;
 use crate::source::{Read, Source, Traversal, full_width, leading_strides, locate, scalar};
 use crate::tuning::{HISTOGRAM_BYTES, HISTOGRAM_RUNS};
-use crate::{Number, sort::Key};
+use crate::{Elementwise, Key, Number, linspace};
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
@@ -41,22 +42,21 @@ impl Binning {
                 usize::cast_from(value)
             }
             Self::Even { low, high, step, scale } => {
-                // The guess may be off from what the edges say, which are NumPy's: rounded to a float's own type.
-                let edge = |edge: f64| {
-                    if f32::cast_from(T::cast_from(0.5f32)) == 0.5 {
-                        f64::cast_from(T::cast_from(edge))
-                    } else {
-                        edge
-                    }
-                };
+                // The guess may be off from what the edges say. They are NumPy's, so those of floats are rounded to their type.
                 let x = f64::cast_from(value);
-                let guess = ((x - low) * scale).floor();
-                let mut bin = (guess - f64::from(x < edge(low + guess * step))).max(0.0);
+                let edge = |i: usize| low + i as f64 * step;
+                let reaches = |i: usize| {
+                    if has_fractions::<T>() { value >= edges.read([0, 0, i]) } else { x >= edge(i) }
+                };
+                let is_inside = reaches(0)
+                    & if has_fractions::<T>() { value <= edges.read([0, 0, bins]) } else { x <= high };
+                let mut bin = (((x - low) * scale) as u32 as usize).min(bins - 1);
+                bin -= usize::from(is_inside & !reaches(bin));
                 // Rounding may put several edges at one value.
-                while bin + 1.0 < bins as f64 && x >= edge(low + (bin + 1.0) * step) && x <= edge(high) {
-                    bin += 1.0;
+                while is_inside && bin + 1 < bins && reaches(bin + 1) {
+                    bin += 1;
                 }
-                if (x >= edge(low)) & (x <= edge(high)) { (bin as u32 as usize).min(bins - 1) } else { bins }
+                if is_inside { bin } else { bins }
             }
             Self::Edges => match (value >= edges.read([0, 0, 0])) & (value <= edges.read([0, 0, bins])) {
                 true => partition_point(bins - 1, |edge| edges.read([0, 0, edge + 1]) <= value),
@@ -189,6 +189,13 @@ fn count<T: Number, R: Read<Item = T>, E: Read<Item = T>>(
     });
 }
 
+fn check_bins(bins: usize) -> Result<()> {
+    match bins < u32::MAX as usize {
+        true => Ok(()),
+        false => Err(Error::Shape(format!("a histogram has fewer than {} bins, not {bins}", u32::MAX))),
+    }
+}
+
 /// The blocks that share each of `lines` lines of `len` elements, which they read in runs of `width`.
 pub(crate) fn blocks_per_line(device: &Device, lines: usize, len: usize, width: usize) -> usize {
     let resident =
@@ -204,9 +211,7 @@ fn run<T: Number, S: Source<Item = T>>(
     bins: usize,
 ) -> Result<DeviceTensor<i64>> {
     let (device, shape) = locate(source)?;
-    if bins >= u32::MAX as usize {
-        return Err(Error::Shape(format!("a histogram has fewer than {} bins, not {bins}", u32::MAX)));
-    }
+    check_bins(bins)?;
     let (mut totals, len, width) = (
         device.zeros([bins])?,
         warpwright::Strides::contiguous(&shape)?.len(),
@@ -260,7 +265,13 @@ pub fn histogram<T: Number>(
     if !(step > 0.0 && step.is_finite() && scale.is_finite()) {
         return Err(Error::Shape(format!("cannot cut the range from {low} to {high} into {bins} bins")));
     }
-    run(&source, Binning::Even { low, high, step, scale }, &scalar(T::default()), bins)
+    let binning = Binning::Even { low, high, step, scale };
+    if !has_fractions::<T>() {
+        return run(&source, binning, &scalar(T::default()), bins);
+    }
+    check_bins(bins)?;
+    let edges = linspace(locate(&source)?.0, low, high, bins + 1).cast::<T>().eval()?;
+    run(&source, binning, &&edges, bins)
 }
 
 #[kernel]

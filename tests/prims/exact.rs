@@ -16,6 +16,11 @@ pub enum Exact {
 
 use Exact::{Big, Double};
 
+/// std's overflows for the largest inputs, and libm's gives numbers for some negative ones.
+fn acosh(x: f64) -> f64 {
+    if x < 1.0 { f64::NAN } else { libm::acosh(x) }
+}
+
 macro_rules! functions {
     ($($name:ident = $double:path;)*) => {$(
         pub fn $name(&self) -> Self {
@@ -58,7 +63,7 @@ impl Exact {
 
     functions! {
         exp = libm::exp; ln = libm::log; sin = libm::sin; cos = libm::cos; tan = libm::tan; asin = libm::asin; acos = libm::acos;
-        atan = libm::atan; sinh = libm::sinh; cosh = libm::cosh; tanh = libm::tanh; asinh = libm::asinh; acosh = f64::acosh;
+        atan = libm::atan; sinh = libm::sinh; cosh = libm::cosh; tanh = libm::tanh; asinh = libm::asinh; acosh = acosh;
         atanh = libm::atanh;
     }
 

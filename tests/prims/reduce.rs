@@ -77,6 +77,10 @@ fn large_permuted_views_are_transposed_where_that_pays() {
     for axes in [&[1][..], &[0, 2]] {
         events::assert_reaches(&["patches"], || check(&x, axes));
     }
+    let copy = x.tensor.eval().unwrap();
+    events::assert_reaches(&["patches"], || {
+        assert_eq!(values(prims::reduce(x.tensor.sub(&copy), op::Max, 2)), [0; 393])
+    });
     assert_eq!(
         values(prims::reduce(&x.tensor, op::Sum, ..)),
         [x.values.iter().map(|&value| u64::from(value)).sum::<u64>()]

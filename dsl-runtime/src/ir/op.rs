@@ -113,7 +113,8 @@ math_functions! {
     Tanh = "tanh", |x| x.tanh();
     // std computes these three by formulas that lose many bits near 1.
     Asinh = "asinh", |x| libm::asinh(x as _) as _;
-    Acosh = "acosh", |x| libm::acosh(x as _) as _;
+    // libm's gives numbers for some negative inputs.
+    Acosh = "acosh", |x| if x < 1.0 { f64::NAN } else { libm::acosh(x as _) } as _;
     Atanh = "atanh", |x| libm::atanh(x as _) as _;
     Erf = "erf", |x| libm::erf(x as _) as _;
     Erfc = "erfc", |x| libm::erfc(x as _) as _;

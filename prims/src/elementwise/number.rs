@@ -39,6 +39,12 @@ pub(crate) fn is_nan<T: Scalar>(value: T) -> bool {
     value != value
 }
 
+/// Whether `T` is a float.
+#[device]
+pub(crate) fn has_fractions<T: Scalar>() -> bool {
+    f32::cast_from(T::cast_from(0.5f32)) == 0.5
+}
+
 /// The larger value, or NaN if one is.
 #[device]
 pub(crate) fn larger<T: Scalar>(a: T, b: T) -> T {

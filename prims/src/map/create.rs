@@ -2,6 +2,7 @@
 
 use super::{contiguous, copy};
 use crate::elementwise::Elementwise;
+use crate::elementwise::number::has_fractions;
 use crate::source::{Lazy, Positions, Source, Target, lazy, positions, scalar};
 use warpwright::prelude::*;
 use warpwright::{DeviceFn, Error, Result};
@@ -42,8 +43,7 @@ pub fn arange<T: Numeric>(
     end: T,
     step: T,
 ) -> Result<impl Source<Item = T> + Clone> {
-    let is_float = T::cast_from(0.5) != T::ZERO;
-    let len = if is_float {
+    let len = if has_fractions::<T>() {
         let steps = (f64::cast_from(end) - f64::cast_from(start)) / f64::cast_from(step);
         steps.is_finite().then(|| steps.ceil() as usize)
     } else {
@@ -54,7 +54,7 @@ pub fn arange<T: Numeric>(
     };
     let len = len
         .ok_or_else(|| Error::Shape(format!("steps of {step} from {start} to {end} have no finite count")))?;
-    let element = device_fn!(|i: usize| match T::cast_from(0.5) != T::ZERO {
+    let element = device_fn!(|i: usize| match self::has_fractions::<T>() {
         true => T::cast_from(f64::cast_from(start) + i as f64 * f64::cast_from(step)),
         false => start + T::cast_from(i) * step,
     });

@@ -1,4 +1,5 @@
 use crate::source::{Patch, PatchShape, Read, Write};
+use crate::tuning::SECTOR;
 use warpwright::prelude::*;
 
 /// One run for each thread. With `rows`, a row has that many runs, which are shifted to where the target is aligned.
@@ -52,7 +53,21 @@ pub fn map_patches<R: Read, W: Write<Item = R::Item>>(
         #[unroll]
         for &(row, column, inside) in runs {
             if inside {
-                let at = patch.at(row, column);
+                // Single elements go round their row, so that warps write whole sectors and only one has the ragged ends.
+                let turns =
+                    width == 1 && patch.filled[1] == shape.columns.most as u32 && !shape.columns.spans();
+                let skew = if turns {
+                    target.skew(
+                        patch.at(row, 0),
+                        (SECTOR / size_of::<R::Item>().max(1)).max(1).next_power_of_two(),
+                    )
+                } else {
+                    0
+                };
+                let at = patch.at(
+                    row,
+                    if turns { column.wrapping_sub(skew as u32) % shape.columns.most as u32 } else { column },
+                );
                 target.write_run(at, &source.read_run(at, width));
             }
         }

@@ -126,6 +126,7 @@ pub(crate) fn run<S: Source, T: Target<Item = S::Item>>(source: &S, target: &T) 
         return Ok(());
     }
     match Plan::new(
+        device,
         &|visit| source.for_each_layout(visit),
         layout,
         full_width(source.widest().max(target.widest())),

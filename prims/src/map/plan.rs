@@ -25,11 +25,12 @@ fn memory_order(layout: Layout, shape: &[usize]) -> Dims {
 }
 
 impl Plan {
-    pub fn new(sources: Layouts, target: Layout, width: usize) -> Self {
+    pub fn new(device: &Device, sources: Layouts, target: Layout, width: usize) -> Self {
         let (order, len) = (memory_order(target, target.shape), target.shape.iter().product());
         let mut traversal = Traversal::grouped(target.shape, order, [0, 0], width);
         if len >= PATCH_FEWEST
-            && let Some(plan) = Self::patches(sources, target, &traversal)
+            && let Some(plan) =
+                Self::patches(sources, target, &traversal, len / device.properties().multiprocessors)
         {
             return plan;
         }
@@ -49,8 +50,9 @@ impl Plan {
         Self::Runs { traversal, len, rows: None }
     }
 
-    /// Columns are the target's dense axes, and rows those of the largest view that runs across it.
-    fn patches(sources: Layouts, target: Layout, flat: &Traversal) -> Option<Self> {
+    /// Columns are the target's dense axes, and rows those of the largest view that runs across it. A patch has no more
+    /// than a multiprocessor's `share` of the elements, unless that is too few for a block.
+    fn patches(sources: Layouts, target: Layout, flat: &Traversal, share: usize) -> Option<Self> {
         let (shape, own) = (target.shape, &flat.order);
         let count = |axes: &[usize]| axes.iter().map(|&axis| shape[axis]).product::<usize>();
         let mut largest: Option<(usize, Dims, [usize; 2])> = None;
@@ -112,7 +114,8 @@ impl Plan {
         let mut sizes = Dims::<usize>::new();
         sources(&mut |layout| sizes.extend(crossing.stages(layout, flat).then_some(layout.size)));
         let widest = *sizes.iter().max()?;
-        let mut elements = 1 << (PATCH_BYTES / sizes.iter().sum::<usize>()).max(BLOCK).ilog2();
+        let mut elements =
+            1 << (PATCH_BYTES / sizes.iter().sum::<usize>()).min(share.max(4 * BLOCK)).max(BLOCK).ilog2();
         loop {
             let [rows, columns] = split(elements, lens);
             crossing.shape = PatchShape {

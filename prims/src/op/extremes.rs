@@ -1,15 +1,9 @@
 //! Operators that pick an element.
 
 use super::{Operator, fold_tree};
-use crate::elementwise::number::{is_nan, larger, smaller};
+use crate::elementwise::number::{has_fractions, is_nan, larger, smaller};
 use crate::elementwise::{Number, Unary};
 use warpwright::prelude::*;
-
-/// Whether `f32` holds every value of the float type `T`.
-#[device]
-fn is_short_float<T: Numeric>() -> bool {
-    size_of::<T>() <= 4 && T::cast_from(0.5f32) != T::ZERO
-}
 
 macro_rules! extremes {
     ($($name:ident, $arg:ident, $both:ident: $word:literal, $beats:tt from $identity:ident, $pick:ident, $quick:ident $ptx:tt, $best:ident;)*) => {$(
@@ -20,7 +14,7 @@ macro_rules! extremes {
 
         #[device]
         fn $best<T: Numeric>(values: &[T]) -> T {
-            if !is_short_float::<T>() {
+            if size_of::<T>() > 4 || !has_fractions::<T>() {
                 return fold_tree(values, |a, b| $pick(a, b));
             }
             // SAFETY: the instruction computes what its Rust body does, but for the sign of zero and the bits of NaN.

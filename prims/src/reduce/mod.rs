@@ -12,7 +12,7 @@ pub use axes::{Axes, Keep};
 use crate::lines::{Arrangement, Budget, Direction, Exchange, Plan};
 use crate::map::assemble::check_output;
 use crate::op::Operator;
-use crate::source::{Source, Target, Traversal, full_width, leading_strides, locate};
+use crate::source::{Source, Target, Traversal, full_width, is_mixed, leading_strides, locate};
 use crate::tuning::{
     BLOCK, PATCH_FEWEST, REDUCE_BYTES, REDUCE_ELEMENTS, REDUCE_FEWEST_TILES, REDUCE_SCATTERED_LEN,
     REDUCE_STRIP_BYTES, REDUCE_TILES,
@@ -107,7 +107,7 @@ struct Job {
     /// The result's shape, and its axes that belong to the outer and then the inner axes of the arrangement.
     result: Dims,
     order: Dims,
-    /// Whether the line's axes must be taken in an order that is not memory's.
+    /// Whether some large view must be read in an order that is not memory's.
     is_scattered: bool,
 }
 
@@ -124,7 +124,9 @@ impl Job {
             )));
         }
         let (strides, ordered) = (leading_strides(source, shape.len()), !O::COMMUTES || O::USES_POSITIONS);
-        Ok((device, Self::arrange(&shape, &reduced, axes.are_kept(), &strides, source.widest(), ordered)))
+        let mut job = Self::arrange(&shape, &reduced, axes.are_kept(), &strides, source.widest(), ordered);
+        job.is_scattered |= is_mixed(source, &shape, &strides);
+        Ok((device, job))
     }
 
     fn arrange(

@@ -1,5 +1,6 @@
 //! How a destination's old element and its updates become its new one.
 
+use crate::elementwise::number::has_fractions;
 use crate::op::{Operator, refinish};
 use std::marker::PhantomData;
 use warpwright::prelude::*;
@@ -44,11 +45,6 @@ refinish! {
             result => T::cast_from(result),
         }
     }
-}
-
-#[device]
-fn has_fractions<T: Scalar>() -> bool {
-    f32::cast_from(T::cast_from(0.5f32)) == 0.5
 }
 
 /// An operator that gives its state and count, also for no elements.

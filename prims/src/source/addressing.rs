@@ -274,7 +274,7 @@ impl Addressing {
     /// How far the run of `width` from `at` starts behind an aligned one, if the first element is `first` behind.
     pub fn skew(&self, first: usize, at: At, width: usize) -> usize {
         match self.step {
-            Step::Unaligned => first.wrapping_add(self.offset(at)) % width,
+            Step::Aligned | Step::Unaligned => first.wrapping_add(self.offset(at)) % width,
             Step::Backward => !first.wrapping_add(self.offset(at)) % width,
             _ => 0,
         }

@@ -24,7 +24,7 @@ pub(crate) use patch::{Crossing, Extent, PatchShape, Side};
 pub use target::{Target, ViewWriter, Write};
 pub(crate) use through::Through;
 pub use traversal::{At, Layout, Traversal};
-pub(crate) use traversal::{dividing, full_width, is_transposed, leading_strides};
+pub(crate) use traversal::{dividing, full_width, is_mixed, is_transposed, leading_strides};
 pub use view::{Current, ViewReader};
 pub use zip::{Operands, Zip};
 

@@ -1,7 +1,7 @@
 //! The order in which an engine visits elements.
 
 use super::{Crossing, Source, Target};
-use crate::tuning::{PATCH_FEWEST, VECTOR_BYTES};
+use crate::tuning::{PATCH_FEWEST, SECTOR, VECTOR_BYTES};
 use warpwright::{Binder, Dims, Input, Output, Storage, StorageMut, Strides, TensorBase, TensorCell};
 
 /// A row-major position within each of a traversal's three groups of axes. Runs go along the last.
@@ -148,7 +148,24 @@ pub(crate) fn is_transposed<S: Source>(source: &S, shape: &[usize]) -> bool {
         return false;
     };
     let strides = leading_strides(source, shape.len());
-    strides[last] != usize::MAX && strides.iter().any(|&stride| stride < strides[last])
+    (strides[last] != usize::MAX && strides.iter().any(|&stride| stride < strides[last]))
+        || is_mixed(source, shape, &strides)
+}
+
+/// Whether a large view of `source` runs across the one with the `leading` strides, so that no order suits both.
+pub(crate) fn is_mixed<S: Source>(source: &S, shape: &[usize], leading: &[usize]) -> bool {
+    let (len, mut is_mixed) = (shape.iter().product::<usize>(), false);
+    let Some(densest) = (0..shape.len()).min_by_key(|&axis| leading[axis]).filter(|_| len >= PATCH_FEWEST)
+    else {
+        return false;
+    };
+    source.for_each_layout(&mut |layout| {
+        let stride = |axis: usize| layout.stride(axis, shape.len()).unsigned_abs();
+        let runs_across = stride(densest) * layout.size >= SECTOR
+            && (0..shape.len()).any(|axis| (1..stride(densest)).contains(&stride(axis)));
+        is_mixed |= runs_across && layout.bytes() >= len * layout.size / 2;
+    });
+    is_mixed
 }
 
 /// The longest run in which elements of up to `size` bytes fill no more than one vector.
