@@ -27,8 +27,9 @@ pub const STRIP_BYTES: usize = 128;
 /// The most bytes of states that a block has for its columns.
 pub const STRIP_STATE_BYTES: usize = 2048;
 
-/// The most loads that a thread has in flight down columns.
+/// The most loads that a thread has in flight down columns, and the fewest if it scans them.
 pub const COLUMN_MOST_RUNS: usize = 16;
+pub const COLUMN_FEWEST_SCANNED: usize = 8;
 
 /// The fewest lanes that share a row which has so many runs.
 pub const ROW_FEWEST_LANES: usize = 8;
@@ -71,13 +72,23 @@ pub const SCATTER_SHORT_LINE: usize = 16;
 pub const SCATTER_FEW_STEPS: usize = 1 << 24;
 pub const SCATTER_LONGEST_SEARCH: usize = 1024;
 
-/// Lines that share their indices are better served by one sort, unless they have this many updates.
-pub const SCATTER_SHARED_LINE: usize = 256;
+/// The bytes of states in a brick of a scatter whose lines are short, and the bytes across that it takes if they fit.
+pub const BRICK_BYTES: usize = 16 << 10;
+pub const BRICK_STRIP_BYTES: usize = 64;
 
-/// The most bytes of states that one warp scatters into, its most updates, and the loads that a lane has in flight.
-pub const SCATTER_LINE_BYTES: usize = 48 << 10;
-pub const SCATTER_LINE_UPDATES: usize = 1 << 16;
-pub const SCATTER_RUNS: usize = 16;
+/// The updates that a thread holds at once, the most words for their claims, and the most rounds of those.
+pub const BRICK_RUNS: usize = 4;
+pub const BRICK_CLAIMS: usize = 8192;
+pub const BRICK_ROUNDS: u32 = 6;
+
+/// The most runs of 32 updates that may meet in one element of a brick. It bounds a sum's rounding error.
+pub const BRICK_CHAIN: usize = 4096;
+
+/// The updates that a multiprocessor takes into bricks in the time of a launch, of a small scatter by sorting, and of each
+/// update in its share of a large one.
+pub const BRICK_LAUNCH_STEPS: usize = 12 << 10;
+pub const BRICK_SORT_STEPS: usize = 96 << 10;
+pub const BRICK_SORTED_UPDATE_STEPS: usize = 16;
 
 /// Loads that a thread has in flight within a segment, and its elements in a chunk of a long one.
 pub const SEGMENT_RUNS: usize = 4;

@@ -43,19 +43,22 @@ fn check_elements(device: &Device, rng: &mut Rng, shape: &[usize], axis: usize, 
         Sample::new(device, rng, shape, |rng| rng.i32(..)),
         Sample::new(device, rng, picked, |rng| rng.i32(..)),
     );
-    let (indices, along) = (Sample::new(device, rng, picked, skewed(shape[axis])), axis as isize);
-    let places = destinations(shape, axis, picked, |at| indices.values[position(at, picked)]);
-    let assigned = values(prims::scatter(&base.tensor, along, &indices.tensor, &updates.tensor));
-    assert!(
-        assigned == applied(&base.values, &places, &updates.values, |_, new| new),
-        "{shape:?} along {axis} by {picked:?}"
-    );
-    let mut sums = prims::contiguous(&base.tensor).unwrap();
-    prims::scatter_reduce_in_place(&mut sums, along, &indices.tensor, &updates.tensor, op::Sum).unwrap();
-    assert!(
-        sums.to_vec().unwrap() == applied(&base.values, &places, &updates.values, i32::wrapping_add),
-        "{shape:?} along {axis} by {picked:?}"
-    );
+    let (len, along) = (shape[axis] as i32, axis as isize);
+    let spread = Sample::new(device, rng, picked, |rng| rng.i32(-len..len));
+    for indices in [spread, Sample::new(device, rng, picked, skewed(shape[axis]))] {
+        let places = destinations(shape, axis, picked, |at| indices.values[position(at, picked)]);
+        let assigned = values(prims::scatter(&base.tensor, along, &indices.tensor, &updates.tensor));
+        assert!(
+            assigned == applied(&base.values, &places, &updates.values, |_, new| new),
+            "{shape:?} along {axis} by {picked:?}"
+        );
+        let mut sums = prims::contiguous(&base.tensor).unwrap();
+        prims::scatter_reduce_in_place(&mut sums, along, &indices.tensor, &updates.tensor, op::Sum).unwrap();
+        assert!(
+            sums.to_vec().unwrap() == applied(&base.values, &places, &updates.values, i32::wrapping_add),
+            "{shape:?} along {axis} by {picked:?}"
+        );
+    }
 }
 
 #[test]
@@ -74,14 +77,25 @@ fn any_axis_of_any_views() {
 fn every_plan_is_right() {
     let (device, mut rng) = (device(), Rng::with_seed(31));
     events::assert_reaches(
-        &["by searching", "in lines", "patches", "by sorting rows=false", "radix"],
+        &[
+            "by searching",
+            "bricks stacked=true",
+            "bricks split=true",
+            "bricks in_strips=true",
+            "by sorting rows=false dense=true",
+            "by sorting rows=false dense=false",
+            "radix",
+        ],
         || {
             for (shape, axis, picked) in [
-                ([3, 9], 1, [3, 5]),
-                ([5, 100], 1, [5, 700]),
-                ([120, 140], 0, [50, 140]),
-                ([2, 9000], 1, [2, 1100]),
-                ([1, 50], 1, [1, 9001]),
+                ([3, 900, 1], 1, [3, 5, 1]),
+                ([5, 100, 1], 1, [5, 2700, 1]),
+                ([301, 9, 3], 1, [301, 7, 3]),
+                ([2, 120, 141], 1, [2, 50, 141]),
+                ([1, 1500, 12], 1, [1, 700, 12]),
+                ([1, 300, 7], 1, [1, 1100, 7]),
+                ([1, 9004, 1], 1, [1, 9001, 1]),
+                ([1, 50, 1], 1, [1, 140_001, 1]),
             ] {
                 check_elements(&device, &mut rng, &shape, axis, &picked);
             }
@@ -92,26 +106,45 @@ fn every_plan_is_right() {
 #[test]
 fn whole_rows_are_copied_and_added() {
     let (device, mut rng) = (device(), Rng::with_seed(32));
-    events::assert_reaches(&["by searching width=2", "in lines", "by sorting rows=true"], || {
-        for (shape, picks) in [([2, 9, 8], 5), ([3, 50, 1], 270), ([2, 30, 12], 1100), ([1, 5000, 3], 1030)] {
-            let picked = [shape[0], picks, shape[2]];
-            let (base, updates) = (
-                Sample::new(&device, &mut rng, &shape, |rng| rng.i64(..)),
-                Sample::new(&device, &mut rng, &picked, |rng| rng.i64(..)),
-            );
-            let indices = Sample::new(&device, &mut rng, &[picks], skewed(shape[1]));
-            let places = destinations(&shape, 1, &picked, |at| indices.values[at[1]]);
-            let sums = applied(&base.values, &places, &updates.values, i64::wrapping_add);
-            assert!(
-                values(prims::index_copy(&base.tensor, 1, &indices.tensor, &updates.tensor))
-                    == applied(&base.values, &places, &updates.values, |_, new| new)
-            );
-            assert!(values(prims::index_add(&base.tensor, 1, &indices.tensor, &updates.tensor)) == sums);
-            let mut unordered = prims::contiguous(&base.tensor).unwrap();
-            prims::index_add_unordered(&mut unordered, 1, &indices.tensor, &updates.tensor).unwrap();
-            assert!(unordered.to_vec().unwrap() == sums);
-        }
-    });
+    events::assert_reaches(
+        &[
+            "by searching width=2 inner=8",
+            "by searching width=2 inner=41",
+            "in bricks",
+            "by sorting rows=true dense=true",
+            "by sorting rows=true dense=false",
+        ],
+        || {
+            for (shape, picks) in [
+                ([2, 9, 8], 5),
+                ([2, 9, 41], 5),
+                ([3, 50, 1], 270),
+                ([2, 30, 12], 1100),
+                ([1, 5000, 3], 1030),
+                ([1, 90, 35], 33_000),
+            ] {
+                let picked = [shape[0], picks, shape[2]];
+                let (base, updates) = (
+                    Sample::new(&device, &mut rng, &shape, |rng| rng.i64(..)),
+                    Sample::new(&device, &mut rng, &picked, |rng| rng.i64(..)),
+                );
+                let indices = Sample::new(&device, &mut rng, &[picks], skewed(shape[1]));
+                let places = destinations(&shape, 1, &picked, |at| indices.values[at[1]]);
+                let sums = applied(&base.values, &places, &updates.values, i64::wrapping_add);
+                assert!(
+                    values(prims::index_copy(&base.tensor, 1, &indices.tensor, &updates.tensor))
+                        == applied(&base.values, &places, &updates.values, |_, new| new)
+                );
+                let mut ordered = prims::contiguous(&base.tensor).unwrap();
+                prims::index_reduce_in_place(&mut ordered, 1, &indices.tensor, &updates.tensor, op::Sum)
+                    .unwrap();
+                assert!(ordered.to_vec().unwrap() == sums);
+                let mut unordered = prims::contiguous(&base.tensor).unwrap();
+                prims::index_add_unordered(&mut unordered, 1, &indices.tensor, &updates.tensor).unwrap();
+                assert!(unordered.to_vec().unwrap() == sums);
+            }
+        },
+    );
 }
 
 #[test]
@@ -143,16 +176,16 @@ fn elements_without_updates_stay_whatever_the_operator() {
 #[test]
 fn narrow_floats_are_added_in_f32_on_every_plan() {
     let device = device();
-    for (len, picks) in [(2, 16), (2, 2000), (2, 6000)] {
-        let (base, indices) = (
-            prims::full(&device, [len], f16::from_f32(2048.0)).unwrap(),
-            device.zeros::<i64>([picks]).unwrap(),
-        );
-        assert_eq!(
-            values(prims::scatter_add(&base, 0, &indices, prims::scalar(f16::ONE)))[0],
-            f16::from_f32(2048.0 + picks as f32)
-        );
-    }
+    events::assert_reaches(&["by searching", "in bricks", "by sorting"], || {
+        for (len, picks) in [(2, 16), (2, 2000), (30_000_000, 6000)] {
+            let (mut base, indices) = (
+                device.upload(&vec![f16::from_f32(2048.0); len], [len]).unwrap(),
+                device.zeros::<i64>([picks]).unwrap(),
+            );
+            prims::scatter_reduce_in_place(&mut base, 0, &indices, prims::scalar(f16::ONE), op::Sum).unwrap();
+            assert_eq!(base.to_vec().unwrap()[0], f16::from_f32(2048.0 + picks as f32));
+        }
+    });
 }
 
 #[test]
@@ -188,27 +221,34 @@ fn coordinates_pick_slices() {
 #[test]
 fn a_bad_index_in_place_loses_nothing_on_any_plan() {
     let (device, mut rng) = (device(), Rng::with_seed(33));
-    for (len, picks) in [(4, 3), (40, 100), (9000, 1100)] {
-        let (shape, picked) = ([3, len], [3, picks]);
-        let (mut x, updates) = (
-            Sample::contiguous(&device, &mut rng, &shape, |rng| rng.i32(..)),
-            Sample::contiguous(&device, &mut rng, &picked, |rng| rng.i32(..)),
-        );
-        let mut indices = Vec::from_iter((0..3 * picks).map(|_| skewed(len)(&mut rng)));
-        indices[picks + 1] = len as i32 + 2;
-        prims::scatter_in_place(&mut x.tensor, 1, &device.upload(&indices, picked).unwrap(), &updates.tensor)
+    events::assert_reaches(&["by searching", "in bricks", "by sorting"], || {
+        for (len, picks) in [(900, 3), (40, 100), (80_000 * device.properties().multiprocessors, 1100)] {
+            let (shape, picked) = ([3, len], [3, picks]);
+            let (mut x, updates) = (
+                Sample::contiguous(&device, &mut rng, &shape, |rng| rng.i32(..)),
+                Sample::contiguous(&device, &mut rng, &picked, |rng| rng.i32(..)),
+            );
+            let mut indices = Vec::from_iter((0..3 * picks).map(|_| skewed(len)(&mut rng)));
+            indices[picks + 1] = len as i32 + 2;
+            prims::scatter_in_place(
+                &mut x.tensor,
+                1,
+                &device.upload(&indices, picked).unwrap(),
+                &updates.tensor,
+            )
             .unwrap();
-        assert_eq!(
-            fault_of(x.tensor.to_vec()).cause,
-            Cause::OutOfBounds { index: len as i128 + 2, length: len as _ }
-        );
-        x.tensor.clear_fault();
-        let places = destinations(&shape, 1, &picked, |at| indices[position(at, &picked)]);
-        assert!(
-            x.tensor.to_vec().unwrap() == applied(&x.values, &places, &updates.values, |_, new| new),
-            "{len}"
-        );
-    }
+            assert_eq!(
+                fault_of(x.tensor.to_vec()).cause,
+                Cause::OutOfBounds { index: len as i128 + 2, length: len as _ }
+            );
+            x.tensor.clear_fault();
+            let places = destinations(&shape, 1, &picked, |at| indices[position(at, &picked)]);
+            assert!(
+                x.tensor.to_vec().unwrap() == applied(&x.values, &places, &updates.values, |_, new| new),
+                "{len}"
+            );
+        }
+    });
     let mut x = device.zeros([2, 2]).unwrap();
     prims::scatter_nd_in_place(&mut x, &device.upload(&[0, 2, 1, 1], [2, 2]).unwrap(), prims::scalar(7))
         .unwrap();

@@ -38,6 +38,7 @@ fn uneven_segments_of_any_view_are_reduced_in_order() {
                 ([2, 3000, 3], 700),
                 ([1, 9000, 64], 8500),
                 ([1, 500, 130], 300),
+                ([2, 300, 67], 280),
             ] {
                 let (x, offsets) = (
                     Sample::new(&device, &mut rng, &shape, |rng| rng.u32(..)),

@@ -3,8 +3,8 @@
 use super::{Direction, Lines, Tile};
 use crate::source::{Traversal, dividing};
 use crate::tuning::{
-    BLOCK, COLUMN_MOST_RUNS, PACKED_BYTES, PACKED_LONGEST, PACKED_THREAD_BYTES, ROW_FEWEST_LANES, SECTOR,
-    STASH_MOST_TILES, STRIP_STATE_BYTES,
+    BLOCK, COLUMN_FEWEST_SCANNED, COLUMN_MOST_RUNS, PACKED_BYTES, PACKED_LONGEST, PACKED_THREAD_BYTES,
+    ROW_FEWEST_LANES, SECTOR, STASH_MOST_TILES, STRIP_STATE_BYTES,
 };
 use crate::warp::Team;
 use std::cmp::Reverse;
@@ -224,6 +224,10 @@ fn columns(len: usize, inner: usize, budget: Budget) -> Tile {
     // Warps pass each other the states of all their columns through shared memory.
     let most_columns = 1 << (STRIP_STATE_BYTES / budget.state.max(1)).max(WARP_SIZE).ilog2();
     let budget = Budget { width: budget.width.min(most_columns / ROW_FEWEST_LANES), ..budget };
+    // A scan passes on a state for each piece, so its pieces must not be short.
+    let is_scan = budget.ordered && budget.written > 0;
+    let narrower = 1 << (budget.elements / len.min(COLUMN_FEWEST_SCANNED)).max(1).ilog2();
+    let budget = Budget { width: if is_scan { budget.width.min(narrower) } else { budget.width }, ..budget };
     // The last run of a row may overlap the one before it, but only if it is not written.
     let width =
         if budget.written > 0 { dividing(budget.width, inner) } else { budget.width.min(1 << inner.ilog2()) };

@@ -175,14 +175,15 @@ impl Tile {
             match self.direction {
                 Direction::Packed => Piece { start: 0, counts: Sequence::from_fn(count, |_| true) },
                 Direction::Rows if self.ragged => {
-                    let end = start + count - place.skew;
-                    let start = end.max(count).min(len) - count;
-                    let (lead, lag) = (
-                        (start + count).saturating_sub(end) as u32,
-                        end.saturating_sub(len).min(count) as u32,
-                    );
+                    // Counting from the warp's start in 32 bits saves many registers.
+                    let base = first.min(len + place.skew);
+                    let lowest = (count + place.skew).saturating_sub(base) as u32;
+                    let highest = (len + place.skew - base).min(self.len() + count) as u32;
+                    let end = (start - first + count) as u32;
+                    let moved = end.max(lowest).min(highest);
+                    let (lead, lag) = (moved.saturating_sub(end), end.saturating_sub(moved));
                     Piece {
-                        start,
+                        start: base.wrapping_sub(place.skew + count).wrapping_add(moved as usize),
                         counts: Sequence::from_fn(count, |i| {
                             (i as u32 >= lag) & (i as u32 + lead < count as u32)
                         }),

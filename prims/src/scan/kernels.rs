@@ -73,7 +73,7 @@ pub fn scan_lines<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Wr
 }
 
 /// A block for each tile of each line. It reduces the tile first, since all later blocks wait for that.
-#[kernel]
+#[kernel(min_blocks = 4)]
 pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     seed: &S,
@@ -86,20 +86,34 @@ pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Wr
     words: &[Atomic<u64>],
 ) {
     tile.prefetch(source, lines, 1);
-    let (place, mut stash) =
-        (tile.aligned_to(tile.place(lines, exchange.take_ticket(words)), target), Stash::new(tile, 1));
-    let of_block = tile
-        .across_warps(op, &tile.fold_part((source, op), (lines, &place), 1, |_, held| stash.put(0, held)));
+    // One piece at a time comes back from the stash, so that registers leave room for many blocks.
+    let (place, single) =
+        (tile.aligned_to(tile.place(lines, exchange.take_ticket(words)), target), Tile { pieces: 1, ..tile });
+    let mut stash = Stash::new(single, tile.pieces);
+    let own = tile.fold_part((source, op), (lines, &place), 1, |_, held| {
+        #[unroll]
+        for piece in 0..tile.pieces {
+            stash.put(piece, &single.hold(|line, _, i| held[line][piece][i]));
+        }
+    });
+    let of_block = tile.across_warps(op, &own);
     let earlier = exchange.prefix(
         words,
         op,
         (place.group, place.part),
         &Sequence::from_fn(tile.lines, |line| of_block[line].1),
     );
-    let (pieces, layout) = (tile.pieces(&place, tile.first(lines, &place)), (lines, tile, &place));
-    scan_tile((op, target), layout, (&pieces, &stash.get(0)), exclusive, |_| {
-        Sequence::from_fn(tile.lines, |line| {
-            op.combine(op.combine(seed_of(seed, layout, line), earlier[line]), of_block[line].0)
-        })
-    });
+    let (layout, mut within) =
+        ((lines, single, &place), Sequence::from_fn(tile.lines, |line| of_block[line].0));
+    let earlier =
+        Sequence::from_fn(tile.lines, |line| op.combine(seed_of(seed, layout, line), earlier[line]));
+    #[unroll(1)]
+    for piece in 0..tile.pieces {
+        let pieces = single.pieces(&place, tile.first(lines, &place) + piece * single.len());
+        scan_tile((op, target), layout, (&pieces, &stash.get(piece)), exclusive, |totals| {
+            let before = Sequence::from_fn(tile.lines, |line| op.combine(earlier[line], within[line]));
+            within = Sequence::from_fn(tile.lines, |line| op.combine(within[line], totals[line]));
+            before
+        });
+    }
 }

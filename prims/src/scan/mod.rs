@@ -50,7 +50,7 @@ impl Scan {
 /// ```
 /// # extern crate warpwright_runtime as warpwright;
 /// # use {warpwright::prelude::*, warpwright_prims::{self as prims, op}};
-/// let x = Device::any()?.upload(&[3, 1, 4, 1, 5], [5])?;
+/// let x = Device::any()?.upload(&[3i32, 1, 4, 1, 5], [5])?;
 /// assert_eq!(prims::scan(&x, op::Max, 0)?.to_vec()?, [3, 3, 4, 4, 5]);
 /// assert_eq!(prims::scan_with(&x, op::Sum, prims::Scan::along(0).exclusive().reversed())?.to_vec()?, [11, 10, 6, 5, 0]);
 /// # Ok::<(), warpwright::Error>(())

@@ -2,22 +2,24 @@
 //!
 //! Every index is checked. A bad one is a fault, and its update is left out; all others are applied.
 
-mod direct;
+mod bricks;
 mod forms;
 mod grouped;
 mod operators;
+mod searching;
 mod unordered;
 
 pub use forms::*;
 pub use unordered::{index_add_unordered, scatter_add_unordered};
 
+use crate::copy;
 use crate::op::Operator;
-use crate::source::{Broadcast, Current, Source, Traversal, check_broadcasts};
+use crate::source::{Broadcast, Current, Source, Traversal, check_broadcasts, is_transposed};
 use crate::tuning::{
-    SCATTER_FEW_STEPS, SCATTER_LINE_BYTES, SCATTER_LINE_UPDATES, SCATTER_LONGEST_SEARCH, SCATTER_SHARED_LINE,
-    SCATTER_SHORT_LINE, STAGED_DENSITY,
+    BRICK_LAUNCH_STEPS, BRICK_SORT_STEPS, BRICK_SORTED_UPDATE_STEPS, SCATTER_FEW_STEPS,
+    SCATTER_LONGEST_SEARCH, SCATTER_SHORT_LINE, SECTOR, STAGED_DENSITY,
 };
-use crate::{Elementwise, copy};
+use bricks::Bricks;
 use std::ops::Range;
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, Strides};
@@ -81,17 +83,33 @@ impl Job {
         (0..).zip(&self.target.shape).try_fold(target, |view, (axis, &len)| view.into_sliced(axis, ..len))
     }
 
-    /// Whether there are enough short lines, with enough updates each, for a warp to hold one in shared memory.
-    fn suits_lines<T, O: Operator<T>>(&self, device: &Device) -> bool {
+    /// Whether each line of indices is best searched for its duplicates, rather than sorted.
+    fn is_short(&self) -> bool {
         let [outer, picks, inner] = self.updates.lens();
-        let has_one_axis = self.updates.group(1).len() == 1 && self.target.group(1).len() == 1;
-        O::KEEPS_ONE
-            && has_one_axis
-            && (!self.has_rows || (inner == 1 && picks >= SCATTER_SHARED_LINE))
-            && (1..=SCATTER_LINE_BYTES).contains(&self.len.saturating_mul(size_of::<O::State>()))
-            && (SCATTER_SHORT_LINE + 1..=SCATTER_LINE_UPDATES).contains(&picks)
-            && picks * STAGED_DENSITY >= self.len
-            && (outer * inner >= device.properties().multiprocessors || picks <= 2 * SCATTER_LONGEST_SEARCH)
+        picks <= SCATTER_SHORT_LINE
+            || (picks <= SCATTER_LONGEST_SEARCH && outer * picks * inner * picks <= SCATTER_FEW_STEPS)
+    }
+
+    /// Whether so many destinations have updates that a sort may as well give each a segment.
+    fn is_dense(&self) -> bool {
+        self.updates.lens()[1] * STAGED_DENSITY >= self.len
+    }
+
+    /// Bricks, if they are faster than the other way. They copy the target, which that does too if it `is_new`.
+    fn bricks<T, O: Operator<T>>(&self, device: &Device, is_new: bool) -> Option<Bricks> {
+        let [outer, picks, inner] = self.updates.lens();
+        let (bricks, [updates, elements]) =
+            Bricks::plan(device, self, size_of::<T>(), size_of::<O::State>()).filter(|_| O::KEEPS_ONE)?;
+        let share = outer * picks * inner / device.properties().multiprocessors;
+        // The other ways move whole rows at the speed of memory, and pay for single elements by the sector.
+        let has_wide_rows = self.has_rows && inner * size_of::<T>() >= SECTOR;
+        let other = match (self.is_short(), has_wide_rows) {
+            (true, true) => BRICK_LAUNCH_STEPS * usize::from(is_new),
+            (true, false) => BRICK_LAUNCH_STEPS * usize::from(is_new) + 2 * share,
+            (false, true) => BRICK_SORT_STEPS + share / 2,
+            (false, false) => BRICK_SORT_STEPS + BRICK_SORTED_UPDATE_STEPS * share,
+        };
+        (updates + elements / if is_new { 8 } else { 2 } <= other).then_some(bricks)
     }
 
     /// Scatters into `target`, which starts as `base` if there is one.
@@ -101,68 +119,27 @@ impl Job {
         updates: &Updates<I, U, O>,
         mut target: TensorViewMut<T>,
     ) -> Result<()> {
-        let [outer, picks, inner] = self.updates.lens();
-        let (count, in_lines) = (outer * picks * inner, self.suits_lines::<T, O>(target.device()));
-        match base {
-            Some(base) if in_lines && inner == 1 && count > 0 && base.shape() == &self.target.shape[..] => {
-                let updates = Updates {
-                    indices: Broadcast(&updates.indices, &self.updates.shape),
-                    values: &updates.values,
-                    op: updates.op,
-                };
-                return direct::in_lines(self.target.cuts[0], &updates, &&base, &&mut target);
+        let count = self.updates.lens().iter().product::<usize>();
+        if let Some(base) = base {
+            let is_read_once =
+                count > 0 && base.shape() == &self.target.shape[..] && !is_transposed(&&base, base.shape());
+            if is_read_once && let Some(bricks) = self.bricks::<T, O>(target.device(), true) {
+                return bricks.run(self, updates, &&base, &&mut target);
             }
-            Some(base) => copy(&base, &mut target)?,
-            None => {}
+            if is_read_once && !self.is_short() && self.is_dense() {
+                return grouped::by_sorting(self, updates, (&&base, &&mut target), true);
+            }
+            copy(&base, &mut target)?;
+        }
+        if count == 0 {
+            return Ok(());
         }
         let mut target = self.reached(target)?;
-        let is_short = picks <= SCATTER_SHORT_LINE
-            || (picks <= SCATTER_LONGEST_SEARCH && count * picks <= SCATTER_FEW_STEPS);
-        match () {
-            _ if count == 0 => Ok(()),
-            _ if in_lines => self.run_in_lines(updates, target),
-            _ if is_short => direct::by_searching(self, updates, target.as_cell()),
-            _ if count.max(target.len()) < u32::MAX as usize => {
-                grouped::by_sorting::<u32, _, _, _, _>(self, updates, target.as_cell())
-            }
-            _ => grouped::by_sorting::<u64, _, _, _, _>(self, updates, target.as_cell()),
+        let target = target.as_cell();
+        match self.bricks::<T, O>(target.device(), false) {
+            Some(bricks) => bricks.run(self, updates, &Current(target), &target),
+            None if self.is_short() => searching::by_searching(self, updates, target),
+            None => grouped::by_sorting(self, updates, (&Current(target), &target), false),
         }
     }
-
-    fn run_in_lines<T: Element, I: Source<Item: Int>, U: Source<Item = T>, O: Operator<T, Output = T>>(
-        &self,
-        updates: &Updates<I, U, O>,
-        mut target: TensorViewMut<T>,
-    ) -> Result<()> {
-        let (axis, shape, op) = (self.target.cuts[0], &self.updates.shape, updates.op);
-        let indices = Broadcast(&updates.indices, shape);
-        if self.updates.lens()[2] == 1 || target.len() < crate::tuning::PATCH_FEWEST {
-            let cell = target.as_cell();
-            return direct::in_lines(
-                axis,
-                &Updates { indices, values: &updates.values, op },
-                &Current(cell),
-                &cell,
-            );
-        }
-        // Transposing everything there and back is faster than reading across the grain.
-        let (indices, values) = (
-            stored_along(target.device(), &indices, axis)?,
-            stored_along(target.device(), &Broadcast(&updates.values, shape), axis)?,
-        );
-        let mut lines = stored_along(target.device(), &&target, axis)?;
-        let cell = lines.as_cell();
-        direct::in_lines(axis, &Updates { indices: &indices, values: &values, op }, &Current(cell), &cell)?;
-        lines.write_to(&mut target)
-    }
-}
-
-/// A copy of `source` in which the neighbours along `axis` lie side by side.
-fn stored_along<S: Source>(device: &Device, source: &S, axis: usize) -> Result<DeviceTensor<S::Item>> {
-    let mut shape = source.shape()?;
-    let mut back = Dims::from_iter(0..shape.len() as isize);
-    shape[axis..].rotate_left(1);
-    back[axis..].rotate_right(1);
-    let mut copy = device.uninit(shape)?.into_permuted(back)?;
-    source.write_to(&mut copy).map(|()| copy)
 }

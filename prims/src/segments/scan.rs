@@ -41,7 +41,7 @@ impl<T, O: Operator<T>> Operator<(T, bool)> for Restarting<'_, O> {
 /// # extern crate warpwright_runtime as warpwright;
 /// # use {warpwright::prelude::*, warpwright_prims::{self as prims, op}};
 /// let device = Device::any()?;
-/// let (x, keys) = (device.upload(&[1, 2, 3, 4], [4])?, device.upload(&[7, 7, 5, 5], [4])?);
+/// let (x, keys) = (device.upload(&[1i32, 2, 3, 4], [4])?, device.upload(&[7, 7, 5, 5], [4])?);
 /// assert_eq!(prims::scan_segments(&x, op::Sum, prims::Scan::along(0), prims::Keys(&keys))?.to_vec()?, [1, 3, 3, 7]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```

@@ -233,7 +233,7 @@ impl Addressing {
     }
 
     pub fn load<T: Element>(&self, data: &Span<T>, at: At, width: usize) -> Sequence<T> {
-        if matches!(self.step, Step::Other(_)) || !self.is_unbroken(at, width) {
+        if width == 1 || matches!(self.step, Step::Other(_)) || !self.is_unbroken(at, width) {
             let offsets = self.offsets(at, width);
             return Sequence::from_fn(width, |i| self.load_one(data, offsets[i]));
         }
@@ -254,7 +254,10 @@ impl Addressing {
     }
 
     pub fn store<T: Element>(&self, data: &mut Span<T>, at: At, values: &[T]) {
-        if matches!(self.step, Step::Other(_) | Step::Repeated) || !self.is_unbroken(at, values.len()) {
+        if values.len() == 1
+            || matches!(self.step, Step::Other(_) | Step::Repeated)
+            || !self.is_unbroken(at, values.len())
+        {
             #[unroll]
             for (offset, value) in self.offsets(at, values.len()).into_iter().zip(values) {
                 self.store_one(data, offset, *value);

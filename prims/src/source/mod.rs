@@ -8,6 +8,7 @@ mod addressing;
 mod lazy;
 mod made;
 mod patch;
+mod pieces;
 mod target;
 mod through;
 mod traversal;
@@ -21,6 +22,7 @@ pub use lazy::{Applied, Apply, Function, Lazy, lazy};
 pub use made::{Positions, Splat, positions, scalar};
 pub use patch::Patch;
 pub(crate) use patch::{Crossing, Extent, PatchShape, Side};
+pub(crate) use pieces::{Piece, Pieces};
 pub use target::{Target, ViewWriter, Write};
 pub(crate) use through::Through;
 pub use traversal::{At, Layout, Traversal};
@@ -76,7 +78,7 @@ pub trait Read {
     /// The element at `at`.
     fn read(&self, at: At) -> Self::Item;
 
-    /// The run from `at`. `width` is the traversal's, and the run lies wholly inside the source.
+    /// The run from `at`. `width` is the traversal's or 1, and the run lies wholly inside the source.
     fn read_run(&self, at: At, width: usize) -> Sequence<Self::Item>;
 
     /// Starts to bring what lies at `at` into the cache.

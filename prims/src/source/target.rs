@@ -42,7 +42,7 @@ pub trait Write {
     /// Writes the element at `at`.
     fn write(&mut self, at: At, value: Self::Item);
 
-    /// Writes a run of the traversal's width from `at`.
+    /// Writes a run of the traversal's width, or of one element, from `at`.
     fn write_run(&mut self, at: At, values: &[Self::Item]);
 
     /// How many elements the run of `width` from `at` starts behind an aligned one.
