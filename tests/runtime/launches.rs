@@ -112,3 +112,17 @@ fn the_source_has_the_user_s_names_and_lines_and_does_not_depend_on_sizes() {
     assert!(source(5).contains("\"tests/runtime/launches.rs\"") && !source(5).contains("#include"));
     assert_eq!(source(5), source(100_000));
 }
+
+#[test]
+fn constants_that_differ_only_in_high_bits_have_their_own_kernels() {
+    #[kernel]
+    fn high_half(#[comptime] value: u128, out: &mut [u64]) {
+        out[0] = (value >> 64) as u64;
+    }
+    let device = device();
+    let mut out = device.zeros([1]).unwrap();
+    for high in [1u64, 2, 1] {
+        high_half::launch(&device, Grid::new(1, 1), u128::from(high) << 64, &mut out).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [high]);
+    }
+}

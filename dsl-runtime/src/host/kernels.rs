@@ -3,7 +3,7 @@
 use super::Device;
 use super::context::lock;
 use crate::backend::{Backend, Executable, Grid, Resources};
-use crate::describe::Token;
+use crate::describe::{Binder, Token};
 use crate::error::{Error, Result};
 use crate::ir::{Action, Check, Kernel, Param, Report, walk};
 use crate::lower::{Instance, KernelOptions, lower};
@@ -31,12 +31,13 @@ pub(super) struct Specialised {
     options: &'static KernelOptions,
     instance: Instance,
     signature: Vec<Token>,
+    key: Vec<u64>,
     /// Held while it is compiled, so only launches of this same kernel wait.
     compiling: Mutex<()>,
     compiled: OnceLock<Result<Arc<Compiled>>>,
 }
 
-/// By the hash of instance and signature, so that a lookup needs no owned key.
+/// By the hash of instance and key, so that a lookup needs no owned key.
 #[derive(Default)]
 pub(super) struct Kernels(RwLock<FxHashMap<u64, Vec<Arc<Specialised>>>>);
 
@@ -53,36 +54,39 @@ pub struct KernelReport {
 }
 
 impl Kernels {
+    /// The kernel for `binder`'s arguments. It is `None` if that is new, and `binder` has skipped the signature.
     pub fn find(
         &self,
         options: &'static KernelOptions,
         instance: Instance,
-        signature: &[Token],
-    ) -> Arc<Specialised> {
-        let hash = FxBuildHasher.hash_one((instance, signature));
+        binder: &Binder,
+    ) -> Option<Arc<Specialised>> {
+        let Binder { signature, key, skips_signature, .. } = binder;
+        let hash = FxBuildHasher.hash_one((instance, key));
         let among = |kernels: &[Arc<Specialised>]| {
-            kernels.iter().find(|known| known.instance == instance && known.signature == signature).cloned()
+            kernels.iter().find(|known| known.instance == instance && known.key == *key).cloned()
         };
-        if let Some(known) = self
+        let known = self
             .0
             .read()
             .unwrap_or_else(PoisonError::into_inner)
             .get(&hash)
-            .and_then(|kernels| among(kernels))
-        {
+            .and_then(|kernels| among(kernels));
+        if known.is_some() || *skips_signature {
             return known;
         }
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let kernels = all.entry(hash).or_default();
-        among(kernels).unwrap_or_else(|| {
+        among(kernels).or_else(|| {
             kernels.push(Arc::new(Specialised {
                 options,
                 instance,
-                signature: signature.into(),
+                signature: signature.clone(),
+                key: key.clone(),
                 compiling: Mutex::new(()),
                 compiled: OnceLock::new(),
             }));
-            kernels[kernels.len() - 1].clone()
+            kernels.last().cloned()
         })
     }
 }

@@ -14,8 +14,14 @@ use std::slice::SliceIndex;
 /// let strides: Sequence<usize> = [12, 4, 1].into_iter().collect();
 /// assert_eq!(strides.len(), 3);
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Sequence<T>(SmallVec<[T; 8]>);
+
+impl<T> Default for Sequence<T> {
+    fn default() -> Self {
+        Self(SmallVec::new())
+    }
+}
 
 #[device]
 impl<T> Sequence<T> {

@@ -30,6 +30,7 @@ enum Stride {
 
 /// The length and stride of the fewest axes that give the same offsets in the same order, innermost first.
 /// There is always one.
+#[inline(always)]
 pub(crate) fn merge_axes(shape: &[usize], strides: &[isize]) -> SmallVec<[(usize, isize); 8]> {
     let (mut axes, empty) = (SmallVec::<[(usize, isize); 8]>::new(), shape.contains(&0));
     for (&len, &stride) in shape.iter().zip(strides).rev().filter(|(len, _)| **len != 1 && !empty) {
@@ -56,13 +57,17 @@ impl StrideMap {
             _ => Stride::Other(stride),
         };
         let (&(_, outer), inner) = axes.split_last().expect("there is always a merged axis");
+        // Leaving early saves every launch some large copies.
+        if inner.is_empty() {
+            return Self { axes: Sequence::default(), outer: stride(outer), narrow: false };
+        }
         let (len, reach) = axes.iter().fold((1usize, 0usize), |(len, reach), &(extent, stride)| {
             (len.saturating_mul(extent), reach.saturating_add(extent.saturating_mul(stride.unsigned_abs())))
         });
         Self {
             axes: inner.iter().map(|&(len, step)| (FastDivmod::new(len), stride(step))).collect(),
             outer: stride(outer),
-            narrow: !inner.is_empty() && len.max(reach) <= i32::MAX as usize,
+            narrow: len.max(reach) <= i32::MAX as usize,
         }
     }
 }
