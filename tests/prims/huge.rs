@@ -78,3 +78,15 @@ fn results_keep_their_bits_while_another_stream_loads_the_card() {
     let first = run();
     assert!((1..50).all(|_| run() == first));
 }
+
+/// The pairs of states are stored at any alignment, in a way that NVRTC miscompiles without barriers.
+#[test]
+fn wide_states_of_three_long_columns_are_passed_on() {
+    let Some(device) = gpu("wide_states_of_three_long_columns_are_passed_on") else { return };
+    let rows = device.upload(&[1.0, 2.0, 3.0, 3.0, 6.0, 9.0].map(bf16::from_f32), [2, 3]).unwrap();
+    let x = prims::contiguous(&rows.broadcast_to([1 << 24, 2, 3]).unwrap()).unwrap();
+    assert_eq!(
+        values(prims::reduce(&x, op::Variance { ddof: 0 }, [0, 1])),
+        [1.0, 4.0, 9.0].map(bf16::from_f32)
+    );
+}

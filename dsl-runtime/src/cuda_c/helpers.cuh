@@ -162,9 +162,12 @@ template <int N, class T> __device__ inline ww::Vector<T, N> load(const T* from)
 }
 
 //// store
+// Without the barriers, NVRTC merges it with narrow stores of the same values in another branch, and keeps this alignment.
 template <class T, class... Values> __device__ inline void store(T* to, Values... values) {
     ww::Vector<T, sizeof...(Values)> vector{{values...}};
+    asm volatile("");
     *reinterpret_cast<decltype(vector.word)*>(to) = vector.word;
+    asm volatile("");
 }
 
 //// load_unaligned

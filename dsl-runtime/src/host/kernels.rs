@@ -3,7 +3,7 @@
 use super::Device;
 use super::context::lock;
 use crate::backend::{Backend, Executable, Grid, Resources};
-use crate::describe::{Binder, Token};
+use crate::describe::Token;
 use crate::error::{Error, Result};
 use crate::ir::{Action, Check, Kernel, Param, Report, walk};
 use crate::lower::{Instance, KernelOptions, lower};
@@ -31,13 +31,12 @@ pub(super) struct Specialised {
     options: &'static KernelOptions,
     instance: Instance,
     signature: Vec<Token>,
-    key: Vec<u64>,
     /// Held while it is compiled, so only launches of this same kernel wait.
     compiling: Mutex<()>,
     compiled: OnceLock<Result<Arc<Compiled>>>,
 }
 
-/// By the hash of instance and key, so that a lookup needs no owned key.
+/// By the hash of instance and signature, so that a lookup needs no owned key.
 #[derive(Default)]
 pub(super) struct Kernels(RwLock<FxHashMap<u64, Vec<Arc<Specialised>>>>);
 
@@ -54,39 +53,36 @@ pub struct KernelReport {
 }
 
 impl Kernels {
-    /// The kernel for `binder`'s arguments. It is `None` if that is new, and `binder` has skipped the signature.
     pub fn find(
         &self,
         options: &'static KernelOptions,
         instance: Instance,
-        binder: &Binder,
-    ) -> Option<Arc<Specialised>> {
-        let Binder { signature, key, skips_signature, .. } = binder;
-        let hash = FxBuildHasher.hash_one((instance, key));
+        signature: &[Token],
+    ) -> Arc<Specialised> {
+        let hash = FxBuildHasher.hash_one((instance, signature));
         let among = |kernels: &[Arc<Specialised>]| {
-            kernels.iter().find(|known| known.instance == instance && known.key == *key).cloned()
+            kernels.iter().find(|known| known.instance == instance && known.signature == signature).cloned()
         };
-        let known = self
+        if let Some(known) = self
             .0
             .read()
             .unwrap_or_else(PoisonError::into_inner)
             .get(&hash)
-            .and_then(|kernels| among(kernels));
-        if known.is_some() || *skips_signature {
+            .and_then(|kernels| among(kernels))
+        {
             return known;
         }
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
         let kernels = all.entry(hash).or_default();
-        among(kernels).or_else(|| {
+        among(kernels).unwrap_or_else(|| {
             kernels.push(Arc::new(Specialised {
                 options,
                 instance,
-                signature: signature.clone(),
-                key: key.clone(),
+                signature: signature.into(),
                 compiling: Mutex::new(()),
                 compiled: OnceLock::new(),
             }));
-            kernels.last().cloned()
+            kernels[kernels.len() - 1].clone()
         })
     }
 }

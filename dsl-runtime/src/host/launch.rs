@@ -1,7 +1,7 @@
 //! One launch: bind the arguments, find the compiled kernel, queue it.
 
 use super::context::State;
-use super::kernels::{Compiled, Specialised};
+use super::kernels::Compiled;
 use super::ledger::{Entry, this_thread};
 use super::pool::Block;
 use super::{Device, graph};
@@ -37,44 +37,22 @@ pub struct KernelCall<'a> {
 #[allow(missing_docs)]
 impl KernelCall<'_> {
     pub fn launch(&self) -> Result<()> {
-        self.start(true)
+        self.bound(true, |binder, instance| self.run(binder, instance))
     }
 
     /// # Safety
     /// None of the checks that this leaves out would have failed.
     pub unsafe fn launch_unchecked(&self) -> Result<()> {
-        self.start(false)
+        self.bound(false, |binder, instance| self.run(binder, instance))
     }
 
     pub fn cuda_source(&self) -> Result<String> {
-        self.bound(true, false, |binder, instance| {
+        self.bound(true, |binder, instance| {
             Ok(cuda_c::print(&lower(self.options, instance, &binder.signature)?).readable())
         })
     }
 
-    /// Only a kernel's first launch needs the signature, and it binds the arguments again for that.
-    fn start(&self, checked: bool) -> Result<()> {
-        let attempt = |skips_signature| {
-            self.bound(checked, skips_signature, |binder, instance| {
-                if self.grid.block_count() == 0 {
-                    return Ok(Some(()));
-                }
-                let found = self.device.context().kernels.find(self.options, instance, binder);
-                found.map(|specialised| self.run(binder, specialised)).transpose()
-            })
-        };
-        if attempt(true)?.is_none() {
-            attempt(false)?;
-        }
-        Ok(())
-    }
-
-    fn bound<T>(
-        &self,
-        checked: bool,
-        skips_signature: bool,
-        then: impl FnOnce(&mut Binder, Instance) -> Result<T>,
-    ) -> Result<T> {
+    fn bound<T>(&self, checked: bool, then: impl FnOnce(&mut Binder, Instance) -> Result<T>) -> Result<T> {
         let Self { grid, options, .. } = *self;
         let refused = |error: Error| match error {
             Error::Launch(reason) => {
@@ -85,7 +63,6 @@ impl KernelCall<'_> {
         grid.check(options.max_threads).map_err(refused)?;
         // During a thread's teardown there is none to reuse.
         let mut binder = BINDER.try_with(Cell::take).unwrap_or_default();
-        binder.skips_signature = skips_signature;
         (self.bind)(&mut binder);
         if binder
             .buffers
@@ -109,8 +86,12 @@ impl KernelCall<'_> {
         result
     }
 
-    fn run(&self, binder: &mut Binder, specialised: Arc<Specialised>) -> Result<()> {
+    fn run(&self, binder: &mut Binder, instance: Instance) -> Result<()> {
+        if self.grid.block_count() == 0 {
+            return Ok(());
+        }
         let (device, context) = (self.device.active(), self.device.context());
+        let specialised = context.kernels.find(self.options, instance, &binder.signature);
         if graph::is_recording(&device) {
             graph::record_launch(specialised, self.grid, binder);
             return Ok(());

@@ -65,7 +65,7 @@ impl Lowerer {
             Token::Scalar(ty) => Ok(self.parameter(ty, name.into()).into()),
             Token::Constant(constant) => Ok(self.narrow(constant).into()),
             Token::Tuple(len) => record(self, Form::Tuple, len),
-            Token::Variant(variant) => record(self, Form::Variant(variant), variant.fields.len()),
+            Token::Variant(variant) => record(self, Form::Variant(variant.0), variant.0.fields.len()),
             Token::Function(describer) => record(self, Form::Function(describer), 1),
             Token::Array(len) => Ok(Value::Array(fields(self, &Form::Tuple, len)?)),
             Token::Reference { .. } if matches!(tokens.peek(), Some(Token::Buffer { .. })) => {
@@ -77,11 +77,11 @@ impl Lowerer {
                     .pointer())
             }
             Token::Buffer { element, writable } => {
-                let memory = self.new_memory(name, Space::Global { writable }, element);
+                let memory = self.new_memory(name, Space::Global { writable }, element.0);
                 self.kernel.params.push(Param::Buffer(memory, self.values_bound));
                 self.values_bound += 1;
                 let len = self.parameter(ScalarType::Usize, format!("{name}_size"));
-                Ok(self.whole_memory(memory, element, len))
+                Ok(self.whole_memory(memory, element.0, len))
             }
         }
     }

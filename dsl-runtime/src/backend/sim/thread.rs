@@ -5,7 +5,7 @@ use super::program::{Code, Instruction, Program};
 use super::races::{Known, Order, Shadow, Stamp, Viewpoint};
 use crate::backend::{Grid, Raised};
 use crate::error::{Access, Cause, ThreadId};
-use crate::ir::{self, Action, AtomicOp, MemoryId, Register, ScalarType, Scope, Space};
+use crate::ir::{self, Action, Alignment, AtomicOp, MemoryId, Register, ScalarType, Scope, Space};
 use rustc_hash::FxHashMap;
 use std::sync::atomic::Ordering;
 
@@ -179,21 +179,29 @@ impl Machine<'_> {
                 };
                 thread.set(instruction, 0, value);
             }
-            Action::Address(memory) => {
-                let address = match self.program.memories[memory.0].space {
-                    Space::Shared { offset, .. } => offset as u64,
-                    _ => self.allocations[self.globals[memory.0].0].0 + self.globals[memory.0].1 as u64,
-                };
-                thread.set(instruction, 0, address.into());
-            }
-            Action::Load(memory, _) => {
+            Action::Address(memory) => thread.set(instruction, 0, self.address(memory).into()),
+            Action::Load(memory, alignment) => {
+                if alignment == Alignment::Whole && instruction.results.len() > 1 {
+                    self.check_aligned(
+                        request(memory, thread, 0, false),
+                        instruction.results.len(),
+                        instruction,
+                    )?;
+                }
                 for index in 0..instruction.results.len() {
                     let value =
                         self.load(request(memory, thread, index, false), instruction, thread, shared)?;
                     thread.set(instruction, index, value);
                 }
             }
-            Action::Store(memory, _) => {
+            Action::Store(memory, alignment) => {
+                if alignment == Alignment::Whole && instruction.args.len() > 2 {
+                    self.check_aligned(
+                        request(memory, thread, 0, true),
+                        instruction.args.len() - 1,
+                        instruction,
+                    )?;
+                }
                 for index in 1..instruction.args.len() {
                     self.store(
                         request(memory, thread, index - 1, true),
@@ -220,6 +228,23 @@ impl Machine<'_> {
             _ => unreachable!("flattened, or run by the caller"),
         }
         Ok(())
+    }
+
+    fn address(&self, memory: MemoryId) -> u64 {
+        match self.program.memories[memory.0].space {
+            Space::Shared { offset, .. } => offset as u64,
+            _ => self.allocations[self.globals[memory.0].0].0 + self.globals[memory.0].1 as u64,
+        }
+    }
+
+    /// Catches a vector of `count` scalars whose check was left out. On a GPU it would destroy the context.
+    fn check_aligned(&self, request: Request, count: usize, instruction: &Instruction) -> Outcome<()> {
+        let (size, index) = (instruction.ty.size(), request.offset as u64);
+        let address = self.address(request.memory).wrapping_add(index.wrapping_mul(size as u64));
+        match address.is_multiple_of((count * size) as u64) {
+            true => Ok(()),
+            false => Err(found(instruction, Cause::Misaligned { index, bytes: count * size })),
+        }
     }
 
     /// The register of an element of a local array.
