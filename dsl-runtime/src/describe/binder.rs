@@ -23,6 +23,8 @@ pub trait DeviceValue {
 pub struct Binder {
     /// The values' structure, in prefix order.
     pub(crate) signature: Vec<Token>,
+    /// The same as words, which are quick to hash and compare.
+    pub(crate) key: Vec<u64>,
     /// One for each `Token::Scalar`; an address and a length for each `Token::Buffer`.
     pub(crate) values: Vec<u128>,
     pub(crate) buffers: Vec<BufferArgument>,
@@ -33,19 +35,21 @@ pub struct Binder {
     comptime: bool,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// It is kept to two words, since every launch makes a hundred.
+#[derive(Clone, Copy)]
 pub(crate) enum Token {
     Scalar(ScalarType),
-    Constant(Constant),
+    /// A constant of 128 bits is two of these, the low half first.
+    Constant(ScalarType, u64),
     Tuple(usize),
     Array(usize),
-    Variant(ByAddress<Variant>),
+    Variant(&'static Variant),
     Reference {
         mutable: bool,
     },
     /// A reference to a slice in device memory.
     Buffer {
-        element: ByAddress<Layout>,
+        element: &'static Layout,
         writable: bool,
     },
     /// A function, followed by its first argument.
@@ -64,14 +68,34 @@ pub(crate) struct BufferArgument {
     pub whole: bool,
 }
 
-/// Compares static data by address: equal data at two addresses costs a second lowering, and nothing worse.
-pub(crate) struct ByAddress<T: 'static>(pub &'static T);
-
-/// Compared by address too. Two that the linker has merged describe the same code.
+/// Compared by address. Two that the linker has merged describe the same code.
 #[derive(Clone, Copy)]
 pub(crate) struct Describer(pub fn() -> Callee);
 
 impl Binder {
+    #[inline(always)]
+    fn push(&mut self, token: Token) {
+        self.signature.push(token);
+        // Static data goes by its address: equal data at two addresses costs a second lowering, and nothing worse.
+        // Neither an address nor a length reaches the four bits that the kind pushes out.
+        let (kind, rest) = match token {
+            Token::Scalar(ty) => (0, ty as usize),
+            Token::Constant(ty, _) => (1, ty as usize),
+            Token::Tuple(len) => (2, len),
+            Token::Array(len) => (3, len),
+            Token::Variant(variant) => (4, std::ptr::from_ref(variant).addr()),
+            Token::Reference { mutable } => (5, mutable.into()),
+            Token::Function(describer) => (6, describer.0 as usize),
+            Token::Buffer { element, writable } => {
+                (7 + u64::from(writable), std::ptr::from_ref(element).addr())
+            }
+        };
+        self.key.push((rest as u64) << 4 | kind);
+        if let Token::Constant(_, bits) = token {
+            self.key.push(bits);
+        }
+    }
+
     /// Binds what `bind` describes as constants of the compiled kernel.
     pub fn comptime(&mut self, bind: impl FnOnce(&mut Self)) {
         let outer = std::mem::replace(&mut self.comptime, true);
@@ -87,13 +111,13 @@ impl Binder {
     /// Starts a tuple. Its `len` fields must follow.
     #[inline]
     pub fn tuple(&mut self, len: usize) {
-        self.signature.push(Token::Tuple(len));
+        self.push(Token::Tuple(len));
     }
 
     /// Starts an array or a `Sequence`. Its `len` elements must follow.
     #[inline]
     pub fn array(&mut self, len: usize) {
-        self.signature.push(Token::Array(len));
+        self.push(Token::Array(len));
     }
 
     /// Makes the launch fail with `error`.
@@ -104,27 +128,30 @@ impl Binder {
     #[doc(hidden)]
     #[inline]
     pub fn variant(&mut self, variant: &'static Variant) {
-        self.signature.push(Token::Variant(ByAddress(variant)));
+        self.push(Token::Variant(variant));
     }
 
     #[inline]
     pub(crate) fn reference(&mut self, mutable: bool) {
-        self.signature.push(Token::Reference { mutable });
+        self.push(Token::Reference { mutable });
     }
 
     pub(crate) fn function(&mut self, describe: fn() -> Callee) {
-        self.signature.push(Token::Function(Describer(describe)));
+        self.push(Token::Function(Describer(describe)));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scalar(&mut self, value: Constant) {
         if matches!(value.ty, ScalarType::Usize | ScalarType::Isize) {
             self.needs_wide_addresses |= i32::try_from(value.signed()).is_err();
         }
         if self.comptime {
-            self.signature.push(Token::Constant(value));
+            self.push(Token::Constant(value.ty, value.bits as u64));
+            if value.ty.size() > 8 {
+                self.push(Token::Constant(value.ty, (value.bits >> 64) as u64));
+            }
         } else {
-            self.signature.push(Token::Scalar(value.ty));
+            self.push(Token::Scalar(value.ty));
             self.values.push(value.bits);
         }
     }
@@ -139,48 +166,17 @@ impl Binder {
         // Offsets count scalars, which in a struct may be single bytes.
         let offsets = if matches!(element, Layout::Scalar(_)) { len } else { len * element.size() };
         self.needs_wide_addresses |= i32::try_from(offsets).is_err() || element.holds_addresses();
-        self.signature.push(Token::Buffer { element: ByAddress(element), writable: buffer.writable });
+        self.push(Token::Buffer { element, writable: buffer.writable });
         self.buffers.push(BufferArgument { value: self.values.len(), ..buffer });
         self.values.extend([address as u128, len as u128]);
     }
 
     pub(crate) fn clear(&mut self) {
         self.signature.clear();
+        self.key.clear();
         self.values.clear();
         self.buffers.clear();
         (self.needs_wide_addresses, self.error, self.comptime) = (false, None, false);
-    }
-}
-
-impl<T> Clone for ByAddress<T> {
-    fn clone(&self) -> Self {
-        *self
-    }
-}
-
-impl<T> Copy for ByAddress<T> {}
-
-impl<T> PartialEq for ByAddress<T> {
-    fn eq(&self, other: &Self) -> bool {
-        std::ptr::eq(self.0, other.0)
-    }
-}
-
-impl<T> Eq for ByAddress<T> {}
-
-/// One word for each token, since every launch hashes a hundred of them.
-impl Hash for Token {
-    #[inline]
-    fn hash<H: Hasher>(&self, state: &mut H) {
-        state.write_usize(match *self {
-            Self::Scalar(ty) => ty as usize,
-            Self::Constant(constant) => constant.bits as usize,
-            Self::Tuple(len) | Self::Array(len) => len,
-            Self::Variant(variant) => std::ptr::from_ref(variant.0).addr(),
-            Self::Reference { mutable } => mutable.into(),
-            Self::Buffer { element, .. } => std::ptr::from_ref(element.0).addr(),
-            Self::Function(describer) => describer.0 as usize,
-        });
     }
 }
 

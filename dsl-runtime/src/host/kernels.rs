@@ -3,7 +3,7 @@
 use super::Device;
 use super::context::lock;
 use crate::backend::{Backend, Executable, Grid, Resources};
-use crate::describe::Token;
+use crate::describe::{Binder, Token};
 use crate::error::{Error, Result};
 use crate::ir::{Action, Check, Kernel, Param, Report, walk};
 use crate::lower::{Instance, KernelOptions, lower};
@@ -31,12 +31,13 @@ pub(super) struct Specialised {
     options: &'static KernelOptions,
     instance: Instance,
     signature: Vec<Token>,
+    key: Vec<u64>,
     /// Held while it is compiled, so only launches of this same kernel wait.
     compiling: Mutex<()>,
     compiled: OnceLock<Result<Arc<Compiled>>>,
 }
 
-/// By the hash of instance and signature, so that a lookup needs no owned key.
+/// By the hash of instance and key, so that a lookup needs no owned key.
 #[derive(Default)]
 pub(super) struct Kernels(RwLock<FxHashMap<u64, Vec<Arc<Specialised>>>>);
 
@@ -57,19 +58,20 @@ impl Kernels {
         &self,
         options: &'static KernelOptions,
         instance: Instance,
-        signature: &[Token],
+        binder: &Binder,
     ) -> Arc<Specialised> {
-        let hash = FxBuildHasher.hash_one((instance, signature));
+        let Binder { signature, key, .. } = binder;
+        let hash = FxBuildHasher.hash_one((instance, key));
         let among = |kernels: &[Arc<Specialised>]| {
-            kernels.iter().find(|known| known.instance == instance && known.signature == signature).cloned()
+            kernels.iter().find(|known| known.instance == instance && known.key == *key).cloned()
         };
-        if let Some(known) = self
+        let known = self
             .0
             .read()
             .unwrap_or_else(PoisonError::into_inner)
             .get(&hash)
-            .and_then(|kernels| among(kernels))
-        {
+            .and_then(|kernels| among(kernels));
+        if let Some(known) = known {
             return known;
         }
         let mut all = self.0.write().unwrap_or_else(PoisonError::into_inner);
@@ -78,7 +80,8 @@ impl Kernels {
             kernels.push(Arc::new(Specialised {
                 options,
                 instance,
-                signature: signature.into(),
+                signature: signature.clone(),
+                key: key.clone(),
                 compiling: Mutex::new(()),
                 compiled: OnceLock::new(),
             }));

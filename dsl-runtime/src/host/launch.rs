@@ -91,7 +91,7 @@ impl KernelCall<'_> {
             return Ok(());
         }
         let (device, context) = (self.device.active(), self.device.context());
-        let specialised = context.kernels.find(self.options, instance, &binder.signature);
+        let specialised = context.kernels.find(self.options, instance, binder);
         if graph::is_recording(&device) {
             graph::record_launch(specialised, self.grid, binder);
             return Ok(());

@@ -63,9 +63,15 @@ impl Lowerer {
             |this: &mut Self, form: Form, len| Ok(Value::Record(form.clone(), fields(this, &form, len)?));
         match token {
             Token::Scalar(ty) => Ok(self.parameter(ty, name.into()).into()),
-            Token::Constant(constant) => Ok(self.narrow(constant).into()),
+            Token::Constant(ty, low) => {
+                let high = match tokens.next_if(|_| ty.size() > 8) {
+                    Some(Token::Constant(_, high)) => *high,
+                    _ => 0,
+                };
+                Ok(self.narrow(Constant { ty, bits: u128::from(high) << 64 | u128::from(low) }).into())
+            }
             Token::Tuple(len) => record(self, Form::Tuple, len),
-            Token::Variant(variant) => record(self, Form::Variant(variant.0), variant.0.fields.len()),
+            Token::Variant(variant) => record(self, Form::Variant(variant), variant.fields.len()),
             Token::Function(describer) => record(self, Form::Function(describer), 1),
             Token::Array(len) => Ok(Value::Array(fields(self, &Form::Tuple, len)?)),
             Token::Reference { .. } if matches!(tokens.peek(), Some(Token::Buffer { .. })) => {
@@ -77,11 +83,11 @@ impl Lowerer {
                     .pointer())
             }
             Token::Buffer { element, writable } => {
-                let memory = self.new_memory(name, Space::Global { writable }, element.0);
+                let memory = self.new_memory(name, Space::Global { writable }, element);
                 self.kernel.params.push(Param::Buffer(memory, self.values_bound));
                 self.values_bound += 1;
                 let len = self.parameter(ScalarType::Usize, format!("{name}_size"));
-                Ok(self.whole_memory(memory, element.0, len))
+                Ok(self.whole_memory(memory, element, len))
             }
         }
     }

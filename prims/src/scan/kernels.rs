@@ -73,7 +73,7 @@ pub fn scan_lines<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Wr
 }
 
 /// A block for each tile of each line. It reduces the tile first, since all later blocks wait for that.
-#[kernel(min_blocks = 4)]
+#[kernel]
 pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     seed: &S,

@@ -64,17 +64,11 @@ impl Room {
     fn lines(&self, [outer, picks, inner]: At, len: usize) -> (usize, usize) {
         let Self { most, small, sector, wide, multiprocessors } = *self;
         let share = outer * inner / multiprocessors;
-        // Blocks that share a sector fetch as much as blocks that share a line, and have fewer updates to go through.
-        let fewest = match () {
-            _ if len * wide <= most / 2 && share >= wide => wide,
-            _ if picks * sector > small => sector.min(1 << share.min(most / len).max(1).ilog2()),
-            _ => sector,
-        };
-        let (lines, grain) =
-            ((small / len).min(2 * small / picks).min(share).max(fewest), fewest.min(sector));
-        match inner.div_ceil(lines / grain * grain) {
+        let fewest = if len * wide <= most / 2 && share >= wide { wide } else { sector };
+        let lines = (small / len).min(2 * small / picks).min(share).max(fewest);
+        match inner.div_ceil(lines / sector * sector) {
             1 => ((lines / inner).min(small / inner / len).clamp(1, outer.div_ceil(multiprocessors)), inner),
-            strips => (1, inner.div_ceil(strips).next_multiple_of(grain)),
+            strips => (1, inner.div_ceil(strips).next_multiple_of(sector)),
         }
     }
 
@@ -136,12 +130,10 @@ impl Bricks {
             elements: sides(range),
             updates: sides(picks),
             count: count as u32,
-            width: dividing(full_width(size), if inner == 1 { len } else { inner | columns }),
+            width: dividing(full_width(size), if inner == 1 { len } else { inner }),
             bits: elements.next_power_of_two().ilog2().next_multiple_of(4),
             threads: threads.next_power_of_two().clamp(BLOCK, LARGEST_BLOCK),
         };
-        // Parts of sectors take longer to fetch.
-        let steps = waves * if columns < room.sector.min(inner) { 2 } else { 1 };
-        Some((plan, [steps * count, steps * elements]))
+        Some((plan, [waves * count, waves * elements]))
     }
 }
