@@ -10,6 +10,7 @@ extern crate warpwright_runtime as warpwright;
 mod dtype;
 mod elementwise;
 mod indexing;
+mod normalize;
 mod onnx;
 mod order;
 mod raw;

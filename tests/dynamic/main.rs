@@ -166,6 +166,18 @@ fn moves_keep_the_type_and_indices_may_have_any() {
 }
 
 #[test]
+fn orders_and_counts_are_those_of_the_element_type() {
+    let x = flat(&[3.0, -1.0, 3.0, 0.0], I8);
+    let (sorted, positions) = x.sort_with_indices(Sort::flat()).unwrap();
+    check(Ok(positions), I64, &[1.0, 3.0, 0.0, 2.0]);
+    check(x.unique(), I8, &[-1.0, 0.0, 3.0]);
+    check(sorted.search_sorted(&flat(&[3.0, 2.5], F16), false), I64, &[2.0, 2.0]);
+    check(sorted.search_sorted(&flat(&[3.0, 255.0], U8), true), I64, &[4.0, 4.0]);
+    check(x.histogram(2, -1.0..=3.0), I64, &[2.0, 2.0]);
+    check(x.bitcast(U8).and_then(|x| x.repeat(&[2])), U8, &[3.0, 255.0, 3.0, 0.0, 3.0, 255.0, 3.0, 0.0]);
+}
+
+#[test]
 fn bytes_types_and_sharing_are_checked() {
     let mut x = AnyTensor::from_bytes(&device(), &[1, 0, 0, 1], [2], U16).unwrap();
     assert_eq!(

@@ -256,3 +256,28 @@ fn a_bad_index_in_place_loses_nothing_on_any_plan() {
     x.clear_fault();
     assert_eq!(x.to_vec().unwrap(), [0, 0, 0, 7]);
 }
+
+#[test]
+fn a_bad_index_does_not_stop_blocks_that_are_busy_with_duplicates() {
+    let device = device();
+    let (rows, picks) = (if device.is_simulator() { 8 } else { 32_768 }, 4096);
+    let indices =
+        prims::generate(&device, [rows, picks], device_fn!(|i: usize| if i == 0 { 99u8 } else { 0 }));
+    let mut x = device.zeros::<f32>([rows, 16]).unwrap();
+    prims::scatter_reduce_in_place(&mut x, 1, indices, prims::scalar(1.0), op::Sum).unwrap();
+    assert_eq!(fault_of(x.to_vec()).cause, Cause::OutOfBounds { index: 99, length: 16 });
+    x.clear_fault();
+    let mut expected = vec![4096.0; rows];
+    expected[0] = 4095.0;
+    assert!(x.index_axis(1, 0).unwrap().to_vec().unwrap() == expected);
+}
+
+#[test]
+fn operators_get_no_positions_on_any_plan() {
+    let device = device();
+    for picks in [16, 2000] {
+        let (base, indices) = (device.zeros::<i64>([2]).unwrap(), prims::positions(&device, [picks]).rem(2));
+        let updates = prims::positions(&device, [picks]).cast::<i64>();
+        assert_eq!(values(prims::scatter_reduce(&base, 0, indices, updates, op::ArgMax)), [0, 0]);
+    }
+}

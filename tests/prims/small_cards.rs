@@ -34,3 +34,36 @@ fn plans_fit_the_smallest_card() {
             == [0.0; 2100 * 32]
     );
 }
+
+/// Adds up each of 16 counters, and gives the last.
+#[device]
+struct Counters;
+
+#[device]
+impl op::Operator<[u8; 16]> for Counters {
+    type State = [u8; 16];
+    type Output = u8;
+
+    fn identity(&self) -> [u8; 16] {
+        [0; 16]
+    }
+
+    fn lift(&self, value: [u8; 16], _: usize) -> [u8; 16] {
+        value
+    }
+
+    fn combine(&self, left: [u8; 16], right: [u8; 16]) -> [u8; 16] {
+        std::array::from_fn(|i| left[i].wrapping_add(right[i]))
+    }
+
+    fn finish(&self, state: [u8; 16], _: usize) -> u8 {
+        state[15]
+    }
+}
+
+#[test]
+fn a_scan_of_elements_wider_than_those_in_memory_fits_too() {
+    let bytes = prims::full(&Device::simulator_with(0, 64 << 10), [5000], 1u8).unwrap();
+    let widened = prims::lazy(&bytes, device_fn!(|byte: u8| [byte; 16]));
+    assert!(values(prims::scan(widened, Counters, 0)).into_iter().eq((1..=5000).map(|count| count as u8)));
+}

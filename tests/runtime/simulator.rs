@@ -211,16 +211,14 @@ fn overrun(out: &mut [u32]) {
 }
 
 #[kernel]
-fn store_off_the_grid(out: &mut [u32]) {
+fn misalign(out: &mut [u32]) {
     out.store_vector(THREAD_POS + 1, &[7, 7]);
 }
 
 #[test]
 fn an_unchecked_misaligned_vector_is_still_caught() {
     // SAFETY: the simulator checks the alignment of every vector.
-    for fault in
-        faults(|device, out| unsafe { store_off_the_grid::launch_unchecked(device, Grid::new(1, 1), out) })
-    {
+    for fault in faults(|device, out| unsafe { misalign::launch_unchecked(device, Grid::new(1, 1), out) }) {
         assert_eq!(fault.cause, Cause::Misaligned { index: 1, bytes: 8 });
     }
 }

@@ -87,6 +87,8 @@ impl Plan {
     /// A plan whose teams are as large as the lines need, up to the budget, and hold one tile of one part each.
     pub fn new(arrangement: &Arrangement, budget: Budget) -> Self {
         let [outer, len, inner] = arrangement.lens;
+        // A lazy source's elements may be larger than any that it loads.
+        let budget = Budget { width: budget.width.min(1 << budget.elements.max(1).ilog2()), ..budget };
         let tile = if inner > 1 {
             columns(len, inner, budget)
         } else {

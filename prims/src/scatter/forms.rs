@@ -83,6 +83,7 @@ macro_rules! forms {
         #[doc = concat!("As [`", stringify!($assign), "`], combining each old element and all its updates with `op`: `Sum`, `Prod`, `Max`, `Min`, `Mean` or yours.")]
         ///
         /// The result is converted back to the element type, so integers wrap, and their mean is rounded down.
+        /// The operator gets 0 as every position.
         pub fn $reduce<T: Scalar + Element>(
             base: &TensorBase<impl Storage<Element = T>>,
             $($axis: isize,)?

@@ -4,17 +4,18 @@
 
 mod bricks;
 mod forms;
-mod grouped;
 mod operators;
 mod searching;
+mod sorting;
 mod unordered;
 
 pub use forms::*;
 pub use unordered::{index_add_unordered, scatter_add_unordered};
 
 use crate::copy;
+use crate::gather::index::resolve;
 use crate::op::Operator;
-use crate::source::{Broadcast, Current, Source, Traversal, check_broadcasts, is_transposed};
+use crate::source::{At, Broadcast, Current, Read, Source, Traversal, check_broadcasts, is_transposed};
 use crate::tuning::{
     BRICK_LAUNCH_STEPS, BRICK_SORT_STEPS, BRICK_SORTED_UPDATE_STEPS, SCATTER_FEW_STEPS,
     SCATTER_LONGEST_SEARCH, SCATTER_SHORT_LINE, SECTOR, STAGED_DENSITY,
@@ -38,6 +39,36 @@ struct Updates<'a, I, U, O> {
     indices: I,
     values: U,
     op: &'a O,
+}
+
+/// The updates of a job in row-major order, for kernels with a thread for each.
+#[device]
+#[derive(Clone, Copy)]
+struct Numbering {
+    count: usize,
+    picks: FastDivmod<usize>,
+    inner: FastDivmod<usize>,
+    len: usize,
+}
+
+#[device]
+impl Numbering {
+    fn place(&self, number: usize) -> At {
+        let (rest, column) = self.inner.div_mod(number);
+        let (outer, pick) = self.picks.div_mod(rest);
+        [outer, pick, column]
+    }
+
+    /// The row-major position in the target that the index at a place means, or a fault.
+    fn destination(&self, indices: &impl Read<Item: Int>, at: At) -> usize {
+        (at[0] * self.len + resolve(indices.read(at), self.len)) * self.inner.divisor() + at[2]
+    }
+}
+
+impl Numbering {
+    fn new([outer, picks, inner]: At, len: usize) -> Self {
+        Self { count: outer * picks * inner, picks: picks.into(), inner: inner.into(), len }
+    }
 }
 
 impl Job {
@@ -127,7 +158,7 @@ impl Job {
                 return bricks.run(self, updates, &&base, &&mut target);
             }
             if is_read_once && !self.is_short() && self.is_dense() {
-                return grouped::by_sorting(self, updates, (&&base, &&mut target), true);
+                return sorting::by_sorting(self, updates, (&&base, &&mut target), true);
             }
             copy(&base, &mut target)?;
         }
@@ -139,7 +170,7 @@ impl Job {
         match self.bricks::<T, O>(target.device(), false) {
             Some(bricks) => bricks.run(self, updates, &Current(target), &target),
             None if self.is_short() => searching::by_searching(self, updates, target),
-            None => grouped::by_sorting(self, updates, (&Current(target), &target), false),
+            None => sorting::by_sorting(self, updates, (&Current(target), &target), false),
         }
     }
 }

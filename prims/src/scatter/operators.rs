@@ -47,7 +47,7 @@ refinish! {
     }
 }
 
-/// An operator that gives its state and count, also for no elements.
+/// An operator that gives its state and count, also for no elements. Positions among sorted updates mean nothing to it.
 #[device]
 pub struct Unfinished<'a, O>(pub &'a O);
 
@@ -61,8 +61,8 @@ impl<T, O: Operator<T>> Operator<T> for Unfinished<'_, O> {
         self.0.identity()
     }
 
-    fn lift(&self, value: T, position: usize) -> O::State {
-        self.0.lift(value, position)
+    fn lift(&self, value: T, _: usize) -> O::State {
+        self.0.lift(value, 0)
     }
 
     fn combine(&self, left: O::State, right: O::State) -> O::State {

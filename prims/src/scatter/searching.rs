@@ -4,7 +4,7 @@ use super::operators::updated;
 use super::{Job, Updates};
 use crate::gather::index::{resolve, try_resolve};
 use crate::op::Operator;
-use crate::source::{Current, Pieces, Read, Source, Write, full_width};
+use crate::source::{Current, Read, RowRuns, Source, Write, full_width};
 use crate::tuning::BLOCK;
 use warpwright::prelude::*;
 use warpwright::{Result, StorageMut, TensorCell};
@@ -27,9 +27,9 @@ fn scatter_searching<
     target: &mut W,
     size: (usize, FastDivmod<usize>, FastDivmod<usize>),
     len: usize,
-    pieces: Pieces,
+    row: RowRuns,
 ) {
-    let ((lines, picks, runs), width) = (size, pieces.width);
+    let ((lines, picks, runs), width) = (size, row.width);
     let (rest, run) = runs.div_mod(ABSOLUTE_POS);
     // A run is wider than one element only where all its indices are the same.
     let ((outer, own), column) = (picks.div_mod(rest), if width == 1 { run } else { 0 });
@@ -46,17 +46,17 @@ fn scatter_searching<
     if !is_first {
         return;
     }
-    let piece = pieces.get(run, || target.skew([outer, position, 0], width));
+    let own_run = row.get(run, || target.skew([outer, position, 0], width));
     let (mut states, mut count) = (Sequence::from_fn(width, |_| op.identity()), 0);
     #[unroll(4)]
     for pick in own..last + 1 {
         if try_resolve(indices.read([outer, pick, column]), len) == (position, true) {
-            let run = updates.read_run([outer, pick, piece.column], width);
+            let run = updates.read_run([outer, pick, own_run.column], width);
             (states, count) =
-                (Sequence::from_fn(width, |i| op.combine(states[i], op.lift(run[i], pick))), count + 1);
+                (Sequence::from_fn(width, |i| op.combine(states[i], op.lift(run[i], 0))), count + 1);
         }
     }
-    piece.hand_over(&states, |column, states| {
+    own_run.hand_over(&states, |column, states| {
         let before = old.read_run([outer, position, column], states.len());
         let after = Sequence::from_fn(states.len(), |i| updated(op, before[i], (states[i], count)));
         target.write_run([outer, position, column], &after);
@@ -75,13 +75,13 @@ pub fn by_searching<
 ) -> Result<()> {
     let [outer, picks, inner] = job.updates.lens();
     let widest = if job.has_rows { full_width(values.widest().max(size_of::<M::Element>())) } else { 1 };
-    let pieces = Pieces::of(inner, widest);
-    let [reading, writing] = [&job.updates, &job.target].map(|traversal| pieces.along(traversal.clone()));
+    let row = RowRuns::of(inner, widest);
+    let [reading, writing] = [&job.updates, &job.target].map(|traversal| row.along(traversal.clone()));
     let (grid, size) = (
-        Grid::covering_with(outer * picks * pieces.count(), BLOCK),
-        (outer, FastDivmod::new(picks), FastDivmod::new(pieces.count())),
+        Grid::covering_with(outer * picks * row.count(), BLOCK),
+        (outer, FastDivmod::new(picks), FastDivmod::new(row.count())),
     );
-    tracing::debug!(target: "warpwright::plan", outer, picks, inner, width = pieces.width, "scatter by searching");
+    tracing::debug!(target: "warpwright::plan", outer, picks, inner, width = row.width, "scatter by searching");
     scatter_searching::launch(
         target.device(),
         grid,
@@ -92,6 +92,6 @@ pub fn by_searching<
         writing.onto(&target),
         size,
         job.len,
-        pieces,
+        row,
     )
 }

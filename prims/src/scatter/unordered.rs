@@ -1,7 +1,6 @@
 //! Scatters on atomics.
 
-use super::{Broadcast, Job};
-use crate::gather::index::resolve;
+use super::{Broadcast, Job, Numbering};
 use crate::source::{Padded, Read, Source};
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
@@ -12,16 +11,12 @@ fn add_atomically<T: AtomicValue, I: Read<Item: Int>, U: Read<Item = T>>(
     indices: &I,
     updates: &U,
     target: &LinearView<Atomic<T>>,
-    size: (usize, FastDivmod<usize>, FastDivmod<usize>),
-    len: usize,
+    numbering: Numbering,
 ) {
-    let (lines, picks, inner) = size;
-    let (rest, column) = inner.div_mod(ABSOLUTE_POS);
-    let (outer, pick) = picks.div_mod(rest);
-    if outer < lines {
-        let value = updates.read([outer, pick, column]);
-        target[(outer * len + resolve(indices.read([outer, pick, column]), len)) * inner.divisor() + column]
-            .fetch_add(value, Relaxed);
+    if ABSOLUTE_POS < numbering.count {
+        let at = numbering.place(ABSOLUTE_POS);
+        let value = updates.read(at);
+        target[numbering.destination(indices, at)].fetch_add(value, Relaxed);
     }
 }
 
@@ -31,16 +26,15 @@ fn add<T: AtomicValue>(
     updates: &impl Source<Item = T>,
     target: &mut TensorViewMut<T>,
 ) -> Result<()> {
-    let ([outer, picks, inner], device) = (job.updates.lens(), target.device().clone());
+    let (numbering, device) = (Numbering::new(job.updates.lens(), job.len), target.device().clone());
     let updates = Broadcast(updates, &job.updates.shape);
     add_atomically::launch(
         &device,
-        Grid::covering(outer * picks * inner),
+        Grid::covering(numbering.count),
         job.updates.of(indices),
         job.updates.of(&updates),
         target,
-        (outer, picks.into(), inner.into()),
-        job.len,
+        numbering,
     )
 }
 

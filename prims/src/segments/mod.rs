@@ -3,8 +3,8 @@
 mod reduce;
 mod scan;
 
-pub(crate) use reduce::reduce_into;
 pub use reduce::reduce_segments;
+pub(crate) use reduce::reduce_segments_into;
 pub use scan::scan_segments;
 
 use crate::elementwise::number::is_nan;

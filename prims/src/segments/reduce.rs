@@ -4,7 +4,7 @@
 
 use super::Segments;
 use crate::op::{Operator, combine_all};
-use crate::source::{Piece, Pieces, Read, Source, Target, Traversal, Write, full_width, locate};
+use crate::source::{Read, RowRun, RowRuns, Source, Target, Traversal, Write, full_width, locate};
 use crate::tuning::{BLOCK, SEGMENT_CHUNK, SEGMENT_RUNS};
 use crate::warp::Team;
 use std::ops::Range;
@@ -34,11 +34,11 @@ pub fn reduce_segments<S: Source, O: Operator<S::Item>>(
     let offsets = segments.offsets(shape[axis])?;
     shape[axis] = offsets.len() - 1;
     let mut output = device.uninit(&shape)?;
-    reduce_into(&source, &op, axis, &offsets, &&mut output, axis..axis + 1).map(|()| output)
+    reduce_segments_into(&source, &op, axis, &offsets, &&mut output, axis..axis + 1).map(|()| output)
 }
 
 /// Writes the result of each segment at its number in the second group, which `axes` of `target` are.
-pub fn reduce_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
+pub fn reduce_segments_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>(
     source: &S,
     op: &O,
     axis: usize,
@@ -51,8 +51,8 @@ pub fn reduce_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>
     if outer * inner * segments == 0 {
         return Ok(());
     }
-    let pieces = Pieces::of(inner, full_width(source.widest().max(target.widest())));
-    let stride = pieces.count().next_power_of_two().min(WARP_SIZE);
+    let row = RowRuns::of(inner, full_width(source.widest().max(target.widest())));
+    let stride = row.count().next_power_of_two().min(WARP_SIZE);
     let team =
         Team { lanes: (len / segments / SEGMENT_RUNS).next_power_of_two().min(WARP_SIZE / stride), stride };
     let chunk = SEGMENT_CHUNK * team.lanes;
@@ -61,8 +61,8 @@ pub fn reduce_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>
     tracing::debug!(target: "warpwright::plan", segments, len, inner, levels, lanes = team.lanes, "reduce segments");
 
     let mut states = device.uninit([outer, chunks, inner])?;
-    let writing = pieces.along(Traversal::around(target.first_layout().shape, axes, 1));
-    let (reading, strips) = (pieces.along(reading), FastDivmod::new(pieces.count().div_ceil(stride)));
+    let writing = row.along(Traversal::around(target.first_layout().shape, axes, 1));
+    let (reading, strips) = (row.along(reading), FastDivmod::new(row.count().div_ceil(stride)));
     let job = |items: usize| {
         let job = Job {
             outer,
@@ -73,7 +73,7 @@ pub fn reduce_into<S: Source, O: Operator<S::Item>, T: Target<Item = O::Output>>
             items: FastDivmod::new(items),
             strips,
             team,
-            pieces,
+            row,
             chunk,
         };
         (Grid::covering_with(outer * items * strips.divisor() * team.lanes * stride, BLOCK / 2), job)
@@ -98,7 +98,7 @@ struct Job {
     /// What the launch has teams for: chunks or segments, and strips across `inner`.
     items: FastDivmod<usize>,
     strips: FastDivmod<usize>,
-    pieces: Pieces,
+    row: RowRuns,
     #[comptime]
     team: Team,
     #[comptime]
@@ -107,13 +107,13 @@ struct Job {
 
 #[device]
 impl Job {
-    /// The caller's outer position, item and piece, and whether it has any. `skew` gives that of an item's row.
-    fn place(&self, skew: impl FnOnce([usize; 3]) -> usize) -> ([usize; 3], Piece, bool) {
+    /// The caller's outer position, item and run, and whether it has any. `skew` gives that of an item's row.
+    fn place(&self, skew: impl FnOnce([usize; 3]) -> usize) -> ([usize; 3], RowRun, bool) {
         let (rest, strip) = self.strips.div_mod(ABSOLUTE_POS / (self.team.lanes * self.team.stride));
         let ((outer, item), number) =
             (self.items.div_mod(rest), strip * self.team.stride + LANE_POS % self.team.stride);
-        let piece = self.pieces.get(number, || skew([outer, item, 0]));
-        ([outer, item, piece.column], piece, (outer < self.outer) & (number < self.pieces.count()))
+        let own_run = self.row.get(number, || skew([outer, item, 0]));
+        ([outer, item, own_run.column], own_run, (outer < self.outer) & (number < self.row.count()))
     }
 
     /// Where the states of a chunk lie.
@@ -135,21 +135,21 @@ impl Job {
         lift: impl Fn(U, usize) -> O::State,
     ) -> Sequence<O::State> {
         let (mut totals, combine) =
-            (Sequence::from_fn(self.pieces.width, |_| op.identity()), |left, right| op.combine(left, right));
+            (Sequence::from_fn(self.row.width, |_| op.identity()), |left, right| op.combine(left, right));
         while if self.team.lanes == 1 { first < end } else { warp::any(first < end) } {
             let mut states =
-                Sequence::from_fn(self.pieces.width, |_| Sequence::from_fn(SEGMENT_RUNS, |_| op.identity()));
+                Sequence::from_fn(self.row.width, |_| Sequence::from_fn(SEGMENT_RUNS, |_| op.identity()));
             if first < end {
                 let position = |run: usize| first + run * self.team.lanes + self.team.own();
                 let runs = Sequence::from_fn(SEGMENT_RUNS, |run| load(position(run).min(end - 1)));
                 let state = |i: usize, run: usize| {
                     if position(run) < end { lift(runs[run][i], position(run)) } else { op.identity() }
                 };
-                states = Sequence::from_fn(self.pieces.width, |i| {
+                states = Sequence::from_fn(self.row.width, |i| {
                     Sequence::from_fn(SEGMENT_RUNS, |run| state(i, run))
                 });
             }
-            totals = Sequence::from_fn(self.pieces.width, |i| {
+            totals = Sequence::from_fn(self.row.width, |i| {
                 let ordered = |run: usize| {
                     if O::COMMUTES { states[i][run] } else { self.team.reduce(states[i][run], combine) }
                 };
@@ -157,7 +157,7 @@ impl Job {
             });
             first += SEGMENT_RUNS * self.team.lanes;
         }
-        Sequence::from_fn(self.pieces.width, |i| {
+        Sequence::from_fn(self.row.width, |i| {
             if O::COMMUTES { self.team.reduce(totals[i], combine) } else { totals[i] }
         })
     }
@@ -174,7 +174,7 @@ impl Job {
             return self.fold(
                 op,
                 range,
-                |position| source.read_run([at[0], position, at[2]], self.pieces.width),
+                |position| source.read_run([at[0], position, at[2]], self.row.width),
                 |value, position| op.lift(value, position),
             );
         }
@@ -182,7 +182,7 @@ impl Job {
         self.fold(
             op,
             range,
-            |chunk| states.load_unaligned(first + chunk * self.inner, self.pieces.width),
+            |chunk| states.load_unaligned(first + chunk * self.inner, self.row.width),
             |state, _| state,
         )
     }
@@ -197,7 +197,7 @@ fn reduce_chunks<R: Read, O: Operator<R::Item>>(
     job: Job,
     level: usize,
 ) {
-    let ((at, piece, exists), span) = (job.place(|_| 0), job.chunk.pow(level as u32));
+    let ((at, own_run, exists), span) = (job.place(|_| 0), job.chunk.pow(level as u32));
     let next = crate::sort::search::partition_point(offsets.len(), |i| offsets[i] as usize <= at[1] * span);
     let is_within =
         exists && next > 0 && offsets.get(next).is_some_and(|&end| end as usize >= (at[1] + 1) * span);
@@ -208,7 +208,7 @@ fn reduce_chunks<R: Read, O: Operator<R::Item>>(
         (at[1] * job.chunk, if is_within { (at[1] + 1) * job.chunk } else { 0 }),
     );
     if is_within && job.team.own() == 0 {
-        piece.hand_over(&totals, |column, totals| {
+        own_run.hand_over(&totals, |column, totals| {
             states.store_unaligned(job.slot([at[0], 0, column], level, at[1]), totals)
         });
     }
@@ -223,11 +223,11 @@ fn reduce_ends<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     target: &mut W,
     job: Job,
 ) {
-    let (at, piece, exists) = job.place(|row| target.skew(row, job.pieces.width));
+    let (at, own_run, exists) = job.place(|row| target.skew(row, job.row.width));
     let (mut first, mut end) =
         if exists { (offsets[at[1]] as usize, (offsets[at[1] + 1] as usize).min(job.len)) } else { (0, 0) };
     let (count, nothing) =
-        (end.saturating_sub(first), || Sequence::from_fn(job.pieces.width, |_| op.identity()));
+        (end.saturating_sub(first), || Sequence::from_fn(job.row.width, |_| op.identity()));
     let (mut left, mut right) = (nothing(), nothing());
     #[unroll(1)]
     for level in 0..=job.levels {
@@ -242,9 +242,9 @@ fn reduce_ends<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
             };
             let part = job.fold_level((source, op, states), at, level, range);
             if side == 0 {
-                left = Sequence::from_fn(job.pieces.width, |i| op.combine(left[i], part[i]));
+                left = Sequence::from_fn(job.row.width, |i| op.combine(left[i], part[i]));
             } else {
-                right = Sequence::from_fn(job.pieces.width, |i| op.combine(part[i], right[i]));
+                right = Sequence::from_fn(job.row.width, |i| op.combine(part[i], right[i]));
             }
             if !warp::any(goes_on) {
                 break;
@@ -261,8 +261,7 @@ fn reduce_ends<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
             "this operator has no result for segment {}, which is empty",
             at[1]
         );
-        let results =
-            Sequence::from_fn(job.pieces.width, |i| op.finish(op.combine(left[i], right[i]), count));
-        piece.hand_over(&results, |column, results| target.write_run([at[0], at[1], column], results));
+        let results = Sequence::from_fn(job.row.width, |i| op.finish(op.combine(left[i], right[i]), count));
+        own_run.hand_over(&results, |column, results| target.write_run([at[0], at[1], column], results));
     }
 }

@@ -1,4 +1,6 @@
 //! How a block applies a batch of updates of which several may have one destination.
+//!
+//! Its loops are `for` loops. Another block's bad index would end a `while`, which might be waiting for that block.
 
 use crate::tuning::{BRICK_CLAIMS, BRICK_ROUNDS, BRICK_RUNS};
 use crate::warp::peers;
@@ -86,11 +88,14 @@ impl Conflicts {
 
     /// A block's call: applies updates for a few rounds. Unless the claims are crowded after that, none is pending.
     fn claim<S: Element>(&mut self, updates: &mut Sequence<Update<S>>, mut apply: impl FnMut(Update<S>)) {
-        let (batch, last) = ((BLOCK_DIM * BRICK_RUNS) as u32, self.round + BRICK_ROUNDS);
+        let batch = (BLOCK_DIM * BRICK_RUNS) as u32;
         // The pending updates of the caller's warp.
         let mut left = BRICK_RUNS * WARP_SIZE;
         #[unroll(1)]
-        while !self.are_crowded {
+        for rounds_left in (0..BRICK_ROUNDS).rev() {
+            if self.are_crowded {
+                break;
+            }
             self.round += 1;
             let claim = |run: usize| self.round * batch + (batch - 1 - number_in_batch(run));
             let word = |slot: u32| &self.words[slot as usize % self.words.len()];
@@ -115,7 +120,7 @@ impl Conflicts {
                 }
             }
             if left > 0 && LANE_POS == 0 {
-                let gives_up = (self.round == last) | (left * 8 > BRICK_RUNS * WARP_SIZE * 3);
+                let gives_up = (rounds_left == 0) | (left * 8 > BRICK_RUNS * WARP_SIZE * 3);
                 self.outcome.fetch_max(2 * self.round + u32::from(gives_up), Relaxed);
             }
             sync_block();
@@ -136,7 +141,11 @@ fn merged<S: Element>(update: Update<S>, bits: u32, combine: impl Fn(S, S) -> S)
     // Each lane takes in the next with its slot, then the one after what it has taken in, and so on.
     let later = same >> LANE_POS as u32 >> 1;
     let mut next = if is_pending & (later != 0) { LANE_POS as u32 + 1 + later.trailing_zeros() } else { 0 };
-    while warp::any(next != 0) {
+    #[unroll(1)]
+    for _ in 0..WARP_SIZE.ilog2() {
+        if !warp::any(next != 0) {
+            break;
+        }
         let (other, after) = warp::shuffle((state, next), next as usize);
         (state, next) = if next != 0 { (combine(state, other), after) } else { (state, 0) };
     }

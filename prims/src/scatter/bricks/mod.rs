@@ -102,8 +102,7 @@ fn scatter_bricks<
     #[unroll(1)]
     for first in (0..plan.count).step_by(batch as usize) {
         let updates = Sequence::from_fn(BRICK_RUNS, |run| {
-            let ((at, exists, line), (index, value)) =
-                (brick.update(first + number_in_batch(run)), next[run]);
+            let ((_, exists, line), (index, value)) = (brick.update(first + number_in_batch(run)), next[run]);
             let (position, is_valid) = try_resolve(index, plan.lens[1]);
             bad = (if is_valid { bad.0 } else { index }, bad.1 | !is_valid);
             let within = position.wrapping_sub(brick.corner[1]);
@@ -111,7 +110,7 @@ fn scatter_bricks<
             let is_own = exists & is_valid & (within < brick.filled[1] as usize);
             Update {
                 slot: if is_own { line + within as u32 * step } else { NOWHERE },
-                state: op.lift(value, at[1]),
+                state: op.lift(value, 0),
             }
         });
         if first + batch < plan.count {

@@ -1,8 +1,7 @@
 //! Scatters that sort the updates by destination, and reduce each destination's as a segment.
 
 use super::operators::{Unfinished, updated};
-use super::{Job, Updates};
-use crate::gather::index::resolve;
+use super::{Job, Numbering, Updates};
 use crate::op::Operator;
 use crate::source::{At, Layout, Read, Source, Target, Traversal, Write, positions};
 use crate::{Elementwise, Key, Sort, gather, lower_bound, segments, select, sort_pairs};
@@ -13,19 +12,13 @@ use warpwright::{Binder, Input, Result};
 #[kernel]
 fn find_destinations<I: Read<Item: Int>, K: Int>(
     indices: &I,
-    picks: FastDivmod<usize>,
-    inner: FastDivmod<usize>,
-    len: usize,
+    updates: Numbering,
     none: K,
     destinations: &mut [K],
 ) {
-    if ABSOLUTE_POS < destinations.len() {
+    if ABSOLUTE_POS < updates.count {
         destinations[ABSOLUTE_POS] = none;
-        let (rest, column) = inner.div_mod(ABSOLUTE_POS);
-        let (outer, pick) = picks.div_mod(rest);
-        destinations[ABSOLUTE_POS] = K::cast_from(
-            (outer * len + resolve(indices.read([outer, pick, column]), len)) * inner.divisor() + column,
-        );
+        destinations[ABSOLUTE_POS] = K::cast_from(updates.destination(indices, updates.place(ABSOLUTE_POS)));
     }
 }
 
@@ -161,9 +154,7 @@ fn with_keys<
         device,
         grid,
         job.updates.of(indices),
-        picks.into(),
-        inner.into(),
-        job.len,
+        Numbering::new([outer, picks, inner], job.len),
         K::cast_from(count),
         &mut destinations,
     )?;
@@ -181,5 +172,5 @@ fn with_keys<
     let sorted = gather::rows(super::Broadcast(values, &job.updates.shape), axes.clone(), &order)?;
     let target =
         Applying { sparse: (!is_dense).then_some((&destinations, &starts)), count, op: *op, old, target };
-    segments::reduce_into(&sorted, &Unfinished(*op), axes.start, &starts, &target, target_axes)
+    segments::reduce_segments_into(&sorted, &Unfinished(*op), axes.start, &starts, &target, target_axes)
 }
