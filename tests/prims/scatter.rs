@@ -111,8 +111,9 @@ fn whole_rows_are_copied_and_added() {
             "by searching width=2 inner=8",
             "by searching width=2 inner=41",
             "in bricks",
-            "by sorting rows=true dense=true",
-            "by sorting rows=true dense=false",
+            "by sorting rows=true dense=true carries=false",
+            "by sorting rows=true dense=false carries=false",
+            "by sorting rows=true carries=true",
         ],
         || {
             for (shape, picks) in [
@@ -122,6 +123,7 @@ fn whole_rows_are_copied_and_added() {
                 ([2, 30, 12], 1100),
                 ([1, 5000, 3], 1030),
                 ([1, 90, 35], 33_000),
+                ([1, 50, 1], 140_001),
             ] {
                 let picked = [shape[0], picks, shape[2]];
                 let (base, updates) = (
@@ -280,4 +282,19 @@ fn operators_get_no_positions_on_any_plan() {
         let updates = prims::positions(&device, [picks]).cast::<i64>();
         assert_eq!(values(prims::scatter_reduce(&base, 0, indices, updates, op::ArgMax)), [0, 0]);
     }
+}
+
+#[test]
+fn a_fault_in_lazy_updates_that_are_sorted_touches_no_other_element() {
+    let (device, picks) = (device(), 140_001);
+    let (mut x, table) = (upload(&device, &[5, 6, 7]), upload(&device, &[1]));
+    let lookups = prims::generate(&device, [picks], device_fn!(|i: usize| u8::from(i == 77)));
+    let (indices, updates) =
+        (device.zeros::<u8>([picks]).unwrap(), prims::indexed(&table, 0, lookups).unwrap());
+    events::assert_reaches(&["by sorting carries=true"], || {
+        prims::scatter_reduce_in_place(&mut x, 0, &indices, updates, op::Sum).unwrap();
+    });
+    assert_eq!(fault_of(x.to_vec()).cause, Cause::OutOfBounds { index: 1, length: 1 });
+    x.clear_fault();
+    assert_eq!(x.to_vec().unwrap(), [140_005, 6, 7]);
 }

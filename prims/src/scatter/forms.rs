@@ -4,7 +4,7 @@ use super::operators::{Last, Narrowed};
 use super::{Job, Updates};
 use crate::gather::{as_bits, index::positions_of};
 use crate::op::{self, Accumulate, Operator};
-use crate::source::{Padded, Source, broadcast};
+use crate::source::{Broadcast, Padded, Source, broadcast};
 use std::marker::PhantomData;
 use warpwright::prelude::*;
 use warpwright::{Dims, Result, Storage, StorageMut, Strides, TensorBase};
@@ -157,7 +157,7 @@ pub fn index_add<T: Accumulate>(
 /// The coordinates that the `_nd` forms take, from one source for each axis. They broadcast together.
 pub fn coordinates<I: Source<Item: Int>>(indices: &[I]) -> Result<DeviceTensor<I::Item>> {
     let shape = indices.iter().try_fold(Dims::new(), |shape, index| broadcast(shape, &index.shape()?))?;
-    crate::stack(&Vec::from_iter(indices.iter().map(|index| super::Broadcast(index, &shape))), -1)
+    crate::stack(&Vec::from_iter(indices.iter().map(|index| Broadcast(index, &shape))), -1)
 }
 
 /// NumPy's `base[indices[0], indices[1], ...] = updates`, in a copy. To reduce, pass [`coordinates`] to [`scatter_nd_reduce`].

@@ -15,7 +15,7 @@ pub use unordered::{index_add_unordered, scatter_add_unordered};
 use crate::copy;
 use crate::gather::index::resolve;
 use crate::op::Operator;
-use crate::source::{At, Broadcast, Current, Read, Source, Traversal, check_broadcasts, is_transposed};
+use crate::source::{At, Current, Read, Source, Traversal, check_broadcasts, is_transposed};
 use crate::tuning::{
     BRICK_LAUNCH_STEPS, BRICK_SORT_STEPS, BRICK_SORTED_UPDATE_STEPS, SCATTER_FEW_STEPS,
     SCATTER_LONGEST_SEARCH, SCATTER_SHORT_LINE, SECTOR, STAGED_DENSITY,

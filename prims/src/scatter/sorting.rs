@@ -3,29 +3,36 @@
 use super::operators::{Unfinished, updated};
 use super::{Job, Numbering, Updates};
 use crate::op::Operator;
-use crate::source::{At, Layout, Read, Source, Target, Traversal, Write, positions};
+use crate::sort::Pair;
+use crate::source::{At, Broadcast, Layout, Read, Source, Target, Traversal, Write, positions, scalar};
+use crate::tuning::SECTOR;
 use crate::{Elementwise, Key, Sort, gather, lower_bound, segments, select, sort_pairs};
 use warpwright::prelude::*;
-use warpwright::{Binder, Input, Result};
+use warpwright::{Binder, Error, Input, Result};
 
-/// Writes the destination of each update as a row-major position. That of a bad index is `none`.
+/// Writes the destination of each update as a row-major position, and a copy of its value. After a fault that is `none`.
 #[kernel]
-fn find_destinations<I: Read<Item: Int>, K: Int>(
+fn find_destinations<I: Read<Item: Int>, V: Read, K: Int>(
     indices: &I,
+    values: &V,
     updates: Numbering,
     none: K,
     destinations: &mut [K],
+    copies: &mut [V::Item],
 ) {
     if ABSOLUTE_POS < updates.count {
+        let at = updates.place(ABSOLUTE_POS);
         destinations[ABSOLUTE_POS] = none;
-        destinations[ABSOLUTE_POS] = K::cast_from(updates.destination(indices, updates.place(ABSOLUTE_POS)));
+        copies[ABSOLUTE_POS] = values.read(at);
+        destinations[ABSOLUTE_POS] = K::cast_from(updates.destination(indices, at));
     }
 }
 
 /// A target of the segments' states, which applies each to its destination.
 struct Applying<'a, K, O, R, W> {
-    /// The sorted destinations and where the segments start among them, unless every destination has a segment.
-    sparse: Option<(&'a DeviceTensor<K>, &'a DeviceTensor<i64>)>,
+    /// The sorted destinations, unless every destination has a segment, and where the segments start.
+    sorted: Option<DeviceTensor<K>>,
+    starts: DeviceTensor<i64>,
     count: usize,
     op: &'a O,
     old: &'a R,
@@ -61,7 +68,7 @@ impl<K: Int, O: Operator<R::Item, Output = R::Item>, R: Source, W: Target<Item =
 
     fn bind_writer(&self, traversal: &Traversal, binder: &mut Binder) {
         binder.record::<Self::Writer>();
-        self.sparse.map(|(destinations, starts)| Slices(destinations, starts)).bind(binder);
+        self.sorted.as_ref().map(|destinations| Slices(destinations, &self.starts)).bind(binder);
         self.count.bind(binder);
         self.op.bind(binder);
         self.old.bind_reader(traversal, binder);
@@ -145,32 +152,63 @@ fn with_keys<
     let whole = |traversal: &Traversal| {
         if job.has_rows { traversal.cuts[0]..traversal.cuts[1] } else { 0..traversal.shape.len() }
     };
+    // A narrow value that has an index to itself goes through the sort. To fetch it afterwards would cost a sector.
+    let carries = (!job.has_rows || outer * inner == 1) && size_of::<T>() <= SECTOR / 4;
     let (outer, inner) = if job.has_rows { (1, 1) } else { (outer, inner) };
     let (count, len) = (outer * job.len * inner, outer * picks * inner);
-    tracing::debug!(target: "warpwright::plan", destinations = count, updates = len, rows = job.has_rows, dense = is_dense, "scatter by sorting");
+    tracing::debug!(target: "warpwright::plan", destinations = count, updates = len, rows = job.has_rows, dense = is_dense, carries, "scatter by sorting");
 
-    let (mut destinations, grid) = (device.uninit::<K>([len])?, Grid::covering(len));
+    let numbering = Numbering::new([outer, picks, inner], job.len);
+    let how = Sort::flat().bits(0..count.max(1).ilog2() + 1);
+    let grouped = |destinations: DeviceTensor<K>| {
+        let starts = match is_dense {
+            true => lower_bound(&destinations, positions(device, [count + 1]).cast::<K>())?,
+            false => select::starts(segments::changes(&&destinations)?, len.min(count + 1))?.values,
+        };
+        Ok::<_, Error>(Applying {
+            sorted: (!is_dense).then_some(destinations),
+            starts,
+            count,
+            op: *op,
+            old,
+            target,
+        })
+    };
+    let (op, axes, target_axes) = (Unfinished(*op), whole(&job.updates), whole(&job.target));
+    if carries {
+        let (destinations, copies) = destinations_of(device, job, numbering, count, indices, values)?;
+        let (destinations, sorted) = sort_pairs(&{ destinations }, &{ copies }, how)?;
+        let target = grouped(destinations)?;
+        segments::reduce_segments_into(&&sorted, &op, 0, &target.starts, &target, target_axes)
+    } else {
+        let (destinations, _) = destinations_of(device, job, numbering, count, indices, &scalar(()))?;
+        let (destinations, order) = sort_pairs(&{ destinations }, positions(device, [len]).cast::<K>(), how)?;
+        let sorted = gather::rows(Broadcast(values, &job.updates.shape), axes.clone(), &order)?;
+        let target = grouped(destinations)?;
+        segments::reduce_segments_into(&sorted, &op, axes.start, &target.starts, &target, target_axes)
+    }
+}
+
+/// The destination of each of `updates`, or `none`, and a copy of `values`.
+fn destinations_of<K: Int, V: Source>(
+    device: &Device,
+    job: &Job,
+    updates: Numbering,
+    none: usize,
+    indices: &impl Source<Item: Int>,
+    values: &V,
+) -> Result<Pair<K, V::Item>> {
+    // The sort moves the copy of a value that faulted, too.
+    let (mut destinations, mut copies) = (device.uninit([updates.count])?, device.zeros([updates.count])?);
     find_destinations::launch(
         device,
-        grid,
+        Grid::covering(updates.count),
         job.updates.of(indices),
-        Numbering::new([outer, picks, inner], job.len),
-        K::cast_from(count),
+        job.updates.of(values),
+        updates,
+        K::cast_from(none),
         &mut destinations,
+        &mut copies,
     )?;
-    let (destinations, order) = sort_pairs(
-        &{ destinations },
-        positions(device, [len]).cast::<K>(),
-        Sort::flat().bits(0..count.max(1).ilog2() + 1),
-    )?;
-    let starts = match is_dense {
-        true => lower_bound(&destinations, positions(device, [count + 1]).cast::<K>())?,
-        false => select::starts(segments::changes(&&destinations)?, len.min(count + 1))?.values,
-    };
-
-    let (axes, target_axes) = (whole(&job.updates), whole(&job.target));
-    let sorted = gather::rows(super::Broadcast(values, &job.updates.shape), axes.clone(), &order)?;
-    let target =
-        Applying { sparse: (!is_dense).then_some((&destinations, &starts)), count, op: *op, old, target };
-    segments::reduce_segments_into(&sorted, &Unfinished(*op), axes.start, &starts, &target, target_axes)
+    Ok((destinations, copies))
 }

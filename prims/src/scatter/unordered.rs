@@ -1,7 +1,7 @@
 //! Scatters on atomics.
 
-use super::{Broadcast, Job, Numbering};
-use crate::source::{Padded, Read, Source};
+use super::{Job, Numbering};
+use crate::source::{Broadcast, Padded, Read, Source};
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
 use warpwright::{AtomicValue, Result, StorageMut, TensorBase};
