@@ -224,7 +224,7 @@ fn coordinates_pick_slices() {
 fn a_bad_index_in_place_loses_nothing_on_any_plan() {
     let (device, mut rng) = (device(), Rng::with_seed(33));
     events::assert_reaches(&["by searching", "in bricks", "by sorting"], || {
-        for (len, picks) in [(900, 3), (40, 100), (80_000 * device.properties().multiprocessors, 1100)] {
+        for (len, picks) in [(900, 3), (40, 2000), (80_000 * device.properties().multiprocessors, 1100)] {
             let (shape, picked) = ([3, len], [3, picks]);
             let (mut x, updates) = (
                 Sample::contiguous(&device, &mut rng, &shape, |rng| rng.i32(..)),
