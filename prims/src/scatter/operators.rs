@@ -6,6 +6,12 @@ use std::marker::PhantomData;
 use warpwright::prelude::*;
 use warpwright::words;
 
+/// A stand-in for an element that is moved and never used.
+#[device]
+pub fn zeroed<T: Element>() -> T {
+    words::join(Sequence::from_fn(const { words::count::<T>() }, |_| 0))
+}
+
 /// The last element.
 #[device]
 pub struct Last;
@@ -18,7 +24,7 @@ impl<T: Element> Operator<T> for Last {
     const KEEPS_ONE: bool = true;
 
     fn identity(&self) -> (T, bool) {
-        (words::join(Sequence::from_fn(const { words::count::<T>() }, |_| 0)), false)
+        (zeroed(), false)
     }
 
     fn lift(&self, value: T, _: usize) -> (T, bool) {

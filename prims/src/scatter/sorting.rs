@@ -1,6 +1,6 @@
 //! Scatters that sort the updates by destination, and reduce each destination's as a segment.
 
-use super::operators::{Unfinished, updated};
+use super::operators::{Unfinished, updated, zeroed};
 use super::{Job, Numbering, Updates};
 use crate::op::Operator;
 use crate::sort::Pair;
@@ -10,7 +10,7 @@ use crate::{Elementwise, Key, Sort, gather, lower_bound, segments, select, sort_
 use warpwright::prelude::*;
 use warpwright::{Binder, Error, Input, Result};
 
-/// Writes the destination of each update as a row-major position, and a copy of its value. After a fault that is `none`.
+/// Writes the destination of each update as a row-major position, or `none` if it faults, and a copy of its value.
 #[kernel]
 fn find_destinations<I: Read<Item: Int>, V: Read, K: Int>(
     indices: &I,
@@ -23,6 +23,7 @@ fn find_destinations<I: Read<Item: Int>, V: Read, K: Int>(
     if ABSOLUTE_POS < updates.count {
         let at = updates.place(ABSOLUTE_POS);
         destinations[ABSOLUTE_POS] = none;
+        copies[ABSOLUTE_POS] = zeroed();
         copies[ABSOLUTE_POS] = values.read(at);
         destinations[ABSOLUTE_POS] = K::cast_from(updates.destination(indices, at));
     }
@@ -198,8 +199,7 @@ fn destinations_of<K: Int, V: Source>(
     indices: &impl Source<Item: Int>,
     values: &V,
 ) -> Result<Pair<K, V::Item>> {
-    // The sort moves the copy of a value that faulted, too.
-    let (mut destinations, mut copies) = (device.uninit([updates.count])?, device.zeros([updates.count])?);
+    let (mut destinations, mut copies) = (device.uninit([updates.count])?, device.uninit([updates.count])?);
     find_destinations::launch(
         device,
         Grid::covering(updates.count),
