@@ -52,9 +52,6 @@ pub const STASH_MOST_TILES: usize = 8;
 /// Bytes that a normalising thread holds.
 pub const NORMALIZE_BYTES: usize = 128;
 
-/// The blocks that hold one line must run together. This many for each multiprocessor leave room to spare.
-pub const NORMALIZE_BLOCKS: usize = 1;
-
 /// How often a normalising block looks for another's state before it computes that itself.
 pub const NORMALIZE_PATIENCE: u32 = 64;
 

@@ -1,6 +1,7 @@
 //! What an index means.
 
 use crate::source::{Read, Source, Traversal, locate};
+use std::ops::Range;
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, check_index};
 
@@ -31,6 +32,11 @@ fn flatten<R: Read<Item: Int>>(coordinates: &R, lens: Sequence<usize>, positions
         }
         positions[ABSOLUTE_POS] = position as u64;
     }
+}
+
+/// The shape of the rows that `indices` pick from `own`: their axes stand in for `axes`.
+pub fn picked_shape(own: &[usize], axes: &Range<usize>, indices: &[usize]) -> Dims {
+    own[..axes.start].iter().chain(indices).chain(&own[axes.end..]).copied().collect()
 }
 
 /// Row-major positions within the first axes of `shape`, from the coordinates along the last axis of `indices`, and

@@ -99,8 +99,7 @@ pub(crate) fn rows<S: Source, I: Source<Item: Int>>(
     indices: I,
 ) -> Result<Picked<S, Padded<I>, true>> {
     let own = source.shape()?;
-    let shape: Dims =
-        own[..axes.start].iter().chain(&indices.shape()?).chain(&own[axes.end..]).copied().collect();
+    let shape = index::picked_shape(&own, &axes, &indices.shape()?);
     Strides::contiguous(&shape)?;
     let inner = own.len() - axes.end;
     Ok(Picked { source, indices: Padded(indices, inner), shape, lens: own[axes.clone()].into(), axes, inner })

@@ -83,12 +83,18 @@ impl Arrangement {
     }
 }
 
+impl Budget {
+    /// With runs that a thread can hold. A lazy source's elements may be larger than any that it loads.
+    fn capped(self) -> Self {
+        Self { width: self.width.min(1 << self.elements.max(1).ilog2()), ..self }
+    }
+}
+
 impl Plan {
     /// A plan whose teams are as large as the lines need, up to the budget, and hold one tile of one part each.
     pub fn new(arrangement: &Arrangement, budget: Budget) -> Self {
         let [outer, len, inner] = arrangement.lens;
-        // A lazy source's elements may be larger than any that it loads.
-        let budget = Budget { width: budget.width.min(1 << budget.elements.max(1).ilog2()), ..budget };
+        let budget = budget.capped();
         let tile = if inner > 1 {
             columns(len, inner, budget)
         } else {
@@ -100,7 +106,11 @@ impl Plan {
     /// The same for one row, whose team is a block however short it is.
     pub fn for_whole_blocks(arrangement: &Arrangement, budget: Budget) -> Self {
         let (team, warps) = (Team { lanes: WARP_SIZE, stride: 1 }, budget.warps);
-        Self::with_tile(arrangement, Tile { team, warps, ..rows(arrangement.lens[1], budget) }, false)
+        Self::with_tile(
+            arrangement,
+            Tile { team, warps, ..rows(arrangement.lens[1], budget.capped()) },
+            false,
+        )
     }
 
     /// Lets each block hold several tiles of elements of `size` bytes in up to `bytes` of shared memory, and says how many.

@@ -116,7 +116,7 @@ impl Plan {
         let widest = *sizes.iter().max()?;
         let mut elements =
             1 << (PATCH_BYTES / sizes.iter().sum::<usize>()).min(share.max(4 * BLOCK)).max(BLOCK).ilog2();
-        loop {
+        let shared_bytes = loop {
             let [rows, columns] = split(elements, lens);
             crossing.shape = PatchShape {
                 rows: side(rows, lens[0], lens[0] <= lens[1]),
@@ -135,11 +135,11 @@ impl Plan {
             if elements <= BLOCK * PATCH_MOST_RUNS * if is_short { narrowest.min(2) } else { narrowest }
                 && (bytes <= PATCH_BYTES * 3 / 2 || elements == 1)
             {
-                break;
+                break bytes;
             }
             elements /= 2;
-        }
-        let (shape, shared_bytes) = (crossing.shape, sizes.iter().map(|&size| crossing.bytes(size)).sum());
+        };
+        let shape = crossing.shape;
         traversal.crossing = Some(crossing);
         Some(Self::Patches { traversal, shape, shared_bytes })
     }

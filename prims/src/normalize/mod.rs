@@ -11,7 +11,7 @@ use crate::reduce::stages::Borrowed;
 use crate::source::{
     Applied, Apply, Function, Source, Target, Zip, applying, full_width, is_transposed, locate,
 };
-use crate::tuning::{BLOCK, NORMALIZE_BLOCKS, NORMALIZE_BYTES, NORMALIZE_STASH_BYTES, STRIP_BYTES};
+use crate::tuning::{BLOCK, NORMALIZE_BYTES, NORMALIZE_STASH_BYTES, STRIP_BYTES};
 use crate::{Axes, Keep, contiguous, reduce};
 use kernels::{normalize_lines, normalize_parts};
 use warpwright::prelude::*;
@@ -102,9 +102,8 @@ where
     });
     plan.lines.parts_together = true;
     let Plan { traversal, tile, lines } = &plan;
-    if plan.parts()
-        > (tile.team.lanes * tile.warps).min(device.properties().multiprocessors * NORMALIZE_BLOCKS)
-    {
+    // The blocks that hold one line must run together. One for each multiprocessor leaves room to spare.
+    if plan.parts() > (tile.team.lanes * tile.warps).min(device.properties().multiprocessors) {
         let axes: Dims<isize> = axes.iter().map(|&axis| axis as isize).collect();
         let results = reduce(source, Borrowed(op), Keep(&axes[..]))?;
         return crate::map::run(&Applied { source: Zip((source, &results)), function }, target);

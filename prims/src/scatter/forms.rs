@@ -1,22 +1,13 @@
 //! The scatters that users call: by element, by slice or by coordinates; assigning or reducing; new or in place.
 
 use super::operators::{Last, Narrowed};
-use super::{Job, Updates};
+use super::{Along, Job, Updates};
 use crate::gather::{as_bits, index::positions_of};
 use crate::op::{self, Accumulate, Operator};
-use crate::source::{Broadcast, Padded, Source, broadcast};
+use crate::source::{Broadcast, Source, broadcast};
 use std::marker::PhantomData;
 use warpwright::prelude::*;
-use warpwright::{Dims, Result, Storage, StorageMut, Strides, TensorBase};
-
-/// Which destinations some indices mean.
-#[derive(Clone, Copy)]
-enum Along {
-    Elements(isize),
-    Rows(isize),
-    /// The rows along so many first axes, by their row-major position within those.
-    FirstAxes(usize),
-}
+use warpwright::{Dims, Result, Storage, StorageMut, TensorBase};
 
 fn run<T: Element, O: Operator<T, Output = T>>(
     (base, target): (Option<TensorView<T>>, TensorViewMut<T>),
@@ -25,16 +16,8 @@ fn run<T: Element, O: Operator<T, Output = T>>(
     values: impl Source<Item = T>,
     op: &O,
 ) -> Result<()> {
-    let (layout, shapes): (&Strides, _) = (target.layout(), (indices.shape()?, values.shape()?));
-    let job = match along {
-        Along::Elements(axis) => Job::of_elements(layout, axis, &shapes.0, &shapes.1),
-        Along::Rows(axis) => {
-            layout.axis(axis).and_then(|axis| Job::of_rows(layout, axis..axis + 1, &shapes.0, &shapes.1))
-        }
-        Along::FirstAxes(count) => Job::of_rows(layout, 0..count, &shapes.0, &shapes.1),
-    }?;
-    let indices = Padded(indices, if job.has_rows { job.updates.group(2).len() } else { 0 });
-    job.run(base, &Updates { indices, values, op }, target)
+    let job = Job::new(target.layout(), along, &indices.shape()?, &values.shape()?)?;
+    job.run(base, &Updates { indices: job.padded(indices), values, op }, target)
 }
 
 fn assign<T: Element>(

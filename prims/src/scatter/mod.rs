@@ -13,9 +13,9 @@ pub use forms::*;
 pub use unordered::{index_add_unordered, scatter_add_unordered};
 
 use crate::copy;
-use crate::gather::index::resolve;
+use crate::gather::index::{picked_shape, resolve};
 use crate::op::Operator;
-use crate::source::{At, Current, Read, Source, Traversal, check_broadcasts, is_transposed};
+use crate::source::{At, Current, Padded, Read, Source, Traversal, check_broadcasts, is_transposed};
 use crate::tuning::{
     BRICK_LAUNCH_STEPS, BRICK_SORT_STEPS, BRICK_SORTED_UPDATE_STEPS, SCATTER_FEW_STEPS,
     SCATTER_LONGEST_SEARCH, SCATTER_SHORT_LINE, SECTOR, STAGED_DENSITY,
@@ -24,6 +24,15 @@ use bricks::Bricks;
 use std::ops::Range;
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, Strides};
+
+/// Which destinations some indices mean.
+#[derive(Clone, Copy)]
+enum Along {
+    Elements(isize),
+    Rows(isize),
+    /// The rows along so many first axes, by their row-major position within those.
+    FirstAxes(usize),
+}
 
 /// Both traversals are by outer position, pick or destination, and inner position.
 struct Job {
@@ -72,11 +81,27 @@ impl Numbering {
 }
 
 impl Job {
+    fn new(target: &Strides, along: Along, indices: &[usize], updates: &[usize]) -> Result<Self> {
+        match along {
+            Along::Elements(axis) => Self::of_elements(target, axis, indices, updates),
+            Along::Rows(axis) => {
+                let axis = target.axis(axis)?;
+                Self::of_rows(target, axis..axis + 1, indices, updates)
+            }
+            Along::FirstAxes(count) => Self::of_rows(target, 0..count, indices, updates),
+        }
+    }
+
+    /// `indices`, as a source that broadcasts to the shape of the updates.
+    fn padded<I>(&self, indices: I) -> Padded<I> {
+        Padded(indices, if self.has_rows { self.updates.group(2).len() } else { 0 })
+    }
+
     /// An index for each update.
     fn of_elements(target: &Strides, axis: isize, indices: &[usize], updates: &[usize]) -> Result<Self> {
         let (axis, own) = (target.axis(axis)?, target.shape());
-        let fits = |longer: &[usize], other: usize| longer[other] >= indices[other];
-        if indices.len() != own.len() || !(0..own.len()).all(|other| other == axis || fits(own, other)) {
+        let fits = |other: usize| other == axis || own[other] >= indices[other];
+        if indices.len() != own.len() || !(0..own.len()).all(fits) {
             return Err(Error::Shape(format!(
                 "cannot scatter along axis {axis} of the shape {own:?} with indices of the shape {indices:?}: \
                  the ranks must be equal, and on other axes the target must be as long as the indices"
@@ -99,7 +124,7 @@ impl Job {
     /// An index for each slice along `axes`.
     fn of_rows(target: &Strides, axes: Range<usize>, indices: &[usize], updates: &[usize]) -> Result<Self> {
         let own = target.shape();
-        let shape: Dims = own[..axes.start].iter().chain(indices).chain(&own[axes.end..]).copied().collect();
+        let shape = picked_shape(own, &axes, indices);
         check_broadcasts(updates, &shape)?;
         Strides::contiguous(&shape)?;
         let (updates, target) = (

@@ -1,7 +1,7 @@
 //! Scatters on atomics.
 
-use super::{Job, Numbering};
-use crate::source::{Broadcast, Padded, Read, Source};
+use super::{Along, Job, Numbering};
+use crate::source::{Read, Source};
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
 use warpwright::{AtomicValue, Result, StorageMut, TensorBase};
@@ -21,19 +21,19 @@ fn add_atomically<T: AtomicValue, I: Read<Item: Int>, U: Read<Item = T>>(
 }
 
 fn add<T: AtomicValue>(
-    job: &Job,
-    indices: &impl Source<Item: Int>,
-    updates: &impl Source<Item = T>,
-    target: &mut TensorViewMut<T>,
+    target: TensorViewMut<T>,
+    along: Along,
+    indices: impl Source<Item: Int>,
+    updates: impl Source<Item = T>,
 ) -> Result<()> {
+    let job = Job::new(target.layout(), along, &indices.shape()?, &updates.shape()?)?;
     let (numbering, device) = (Numbering::new(job.updates.lens(), job.len), target.device().clone());
-    let updates = Broadcast(updates, &job.updates.shape);
     add_atomically::launch(
         &device,
         Grid::covering(numbering.count),
-        job.updates.of(indices),
+        job.updates.of(&job.padded(indices)),
         job.updates.of(&updates),
-        target,
+        &mut job.reached(target)?,
         numbering,
     )
 }
@@ -46,8 +46,7 @@ pub fn scatter_add_unordered<T: AtomicValue>(
     indices: impl Source<Item: Int>,
     updates: impl Source<Item = T>,
 ) -> Result<()> {
-    let job = Job::of_elements(target.layout(), axis, &indices.shape()?, &updates.shape()?)?;
-    add(&job, &indices, &updates, &mut job.reached(target.view_mut())?)
+    add(target.view_mut(), Along::Elements(axis), indices, updates)
 }
 
 /// As [`index_reduce_in_place`](super::index_reduce_in_place) with `Sum`, in the way of [`scatter_add_unordered`].
@@ -57,7 +56,5 @@ pub fn index_add_unordered<T: AtomicValue>(
     indices: impl Source<Item: Int>,
     updates: impl Source<Item = T>,
 ) -> Result<()> {
-    let axis = target.layout().axis(axis)?;
-    let job = Job::of_rows(target.layout(), axis..axis + 1, &indices.shape()?, &updates.shape()?)?;
-    add(&job, &Padded(indices, job.updates.group(2).len()), &updates, &mut target.view_mut())
+    add(target.view_mut(), Along::Rows(axis), indices, updates)
 }

@@ -42,9 +42,8 @@ fn plan<S: Source>(device: &Device, source: &S, shape: &[usize]) -> Result<(Plan
     let (size, len) = (source.widest().max(1), shape.iter().product());
     let elements =
         (SCAN_STATE_BYTES / size_of::<S::Item>().saturating_sub(align_of::<S::Item>()).max(4)).max(1);
-    let width = full_width(size).min(1 << elements.ilog2());
     let budget = Budget {
-        width,
+        width: full_width(size),
         size,
         elements,
         lanes: WARP_SIZE,

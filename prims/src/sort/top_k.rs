@@ -56,12 +56,12 @@ fn first_k<K: Key>(
         Some(view) => select(&view, k, axis, order)?,
         None => select(&contiguous(&source)?.view(), k, axis, order)?,
     };
-    // A sort leaves them at the start of its whole result.
-    Ok(if values.shape()[axis] == k {
-        (values, indices)
-    } else {
-        (values.slice(axis as isize, ..k)?.eval()?, indices.slice(axis as isize, ..k)?.eval()?)
-    })
+    Ok((trimmed(values, k, axis)?, trimmed(indices, k, axis)?))
+}
+
+/// The first `k` along `axis`. A sort leaves them at the start of its whole result.
+fn trimmed<T: Element>(found: DeviceTensor<T>, k: usize, axis: usize) -> Result<DeviceTensor<T>> {
+    if found.shape()[axis] == k { Ok(found) } else { found.slice(axis as isize, ..k)?.eval() }
 }
 
 /// At least the first `k` of the sorted lines.
@@ -90,7 +90,7 @@ fn select<K: Key>(view: &TensorView<K>, k: usize, axis: usize, order: Order) -> 
     let candidates = gather(view, along, origins(&chosen, along, places, chunk, len)?)?;
     let (values, places) = select(&candidates.view(), k, axis, order)?;
     let indices = origins(&chosen, along, places.slice(along, ..k)?.cast::<usize>(), chunk, len)?.eval()?;
-    Ok((if values.shape()[axis] == k { values } else { values.slice(along, ..k)?.eval()? }, indices))
+    Ok((trimmed(values, k, axis)?, indices))
 }
 
 /// The positions in a line of `len` of the candidates at `places`.
