@@ -46,13 +46,15 @@ pub const KERNEL_ITEM: &str = "`#[kernel]` goes on a function; for types, traits
 pub const DEVICE_ITEM: &str =
     "`#[device]` goes on a function, struct, enum, trait or impl; constants and aliases need nothing";
 pub const DEVICE_METHOD: &str = "put `#[device]` on the whole `impl` block instead of the method";
+pub const MACRO_IN_IMPL: &str =
+    "`#[device]` cannot see the methods that a macro writes; let the macro write the whole `#[device] impl`";
 pub const RECEIVER: &str = "device methods take `self`, `&self` or `&mut self`";
 pub const COMPTIME_PLACE: &str = "`#[comptime]` goes on a kernel's parameter; remove it, since device functions see constants by themselves";
 pub const COMPTIME_REFERENCE: &str = "a `#[comptime]` parameter is passed by value; remove the `&`";
 pub const CONDITIONAL: &str =
     "`#[cfg]` does not work inside device code; write `if cfg!(...)`, or put it on the whole item";
 pub const UNROLL_PLACE: &str = "`#[unroll]` goes on a `for`, `while` or `loop`";
-pub const UNROLL_FORM: &str = "write `#[unroll]` or `#[unroll(4)]`";
+pub const UNROLL_FORM: &str = "write `#[unroll]`, or `#[unroll(4)]` with a number from 1 to 1024";
 pub const ITEM: &str = "device code cannot define statics or macros; use a `const` or a `#[device]` function";
 pub const ASSIGN_PATTERN: &str =
     "device code can only assign to places, and to tuples and arrays of them; use `let` to take this apart";

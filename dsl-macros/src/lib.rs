@@ -9,6 +9,7 @@ mod errors;
 mod items;
 mod names;
 mod options;
+mod surroundings;
 
 use proc_macro::TokenStream;
 

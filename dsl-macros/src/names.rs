@@ -114,6 +114,16 @@ pub fn is_std_function(module: &Ident, name: &Ident) -> bool {
     FUNCTIONS.iter().any(|(known_module, known)| module == known_module && name == known)
 }
 
+/// Whether this is a trait of std whose methods have twins.
+pub fn is_std_trait(name: &Ident) -> bool {
+    mirrored_method(name).is_some() || ["Into", "Iterator", "IntoIterator"].iter().any(|known| name == known)
+}
+
+/// Whether the crate that is being compiled is the runtime, which alone may speak for std and for lowering.
+pub fn is_in_runtime() -> bool {
+    std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "warpwright-runtime")
+}
+
 /// The one method of a std trait that has a mirror.
 pub fn mirrored_method(name: &Ident) -> Option<String> {
     const OPERATORS: [&str; 10] =

@@ -67,7 +67,7 @@ impl DeviceOptions {
                 Some("track_caller") => options.track_caller = true,
                 Some("ptx") => options.ptx = Some(meta.value()?.parse()?),
                 Some("min_sm") => options.min_sm = number(&meta, 999)?,
-                Some("mirror") => {
+                Some("mirror") if crate::names::is_in_runtime() => {
                     let name = if meta.input.peek(Token![=]) { Some(meta.value()?.parse()?) } else { None };
                     (options.mirror, options.track_caller) = (Some(name), true);
                 }

@@ -61,11 +61,13 @@ pub mod prelude {
 pub mod __private {
     pub use crate::describe::twin::*;
     pub use crate::describe::{
-        Binder, Callee, DeviceType, DeviceValue, Layout, Stored, Variant, mirror, tree,
+        Binder, Callee, DeviceType, DeviceValue, Indirection, Layout, Stored, Variant, choice, mirror, tree,
     };
     pub use crate::host::{KernelCall, bind_input, bind_output};
     pub use crate::ir::{Message, Op, Ptx, ScalarType, Unroll};
-    pub use crate::lang::std_items::{discriminant, functions as std_functions, methods};
+    pub use crate::lang::std_items::{
+        OrdMethods, discriminant, functions as std_functions, known_macros, known_traits, methods,
+    };
     pub use crate::lower::KernelOptions;
     pub use crate::{Callable, Device, DeviceFn, Element, Grid, Input, Output, Result};
 }

@@ -11,9 +11,33 @@
 mod common;
 
 mod abstraction;
+mod captures;
+mod coercions;
 mod control;
 mod data;
 mod hardware;
+mod limits;
+mod lookup;
 mod numbers;
 mod pitfalls;
 mod reports;
+mod std_mirrors;
+
+/// Numbers on both sides of the thresholds that the small programs test.
+const SMALL: [i64; 6] = [0, 1, 2, 3, 7, -1];
+
+/// Makes each `fn name(x) { .. }` a device function of an `i64`, and a test that compares it with the host's.
+macro_rules! agreeing {
+    ($($(#[$attr:meta])* fn $name:ident($x:pat_param) $body:block)*) => {$(
+        #[test]
+        fn $name() {
+            #[device]
+            $(#[$attr])*
+            fn program($x: i64) -> i64 $body
+
+            crate::common::agree(&crate::SMALL, device_fn!(|x: i64| program(x)));
+        }
+    )*};
+}
+
+use agreeing;

@@ -1,12 +1,14 @@
 //! Blocks, statements, branches, loops and jumps.
 
+use super::closure::{Access, CapturedPlace};
+use super::coercion::Coercion;
 use super::expr::{Context, Usage};
-use super::{Target, TargetKind, Translator, body_label, wrapped};
+use super::{Target, TargetKind, Translator, Visible, body_label, wrapped};
 use crate::errors;
 use crate::names::optional;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
-use syn::{Attribute, Block, Expr, Item, Label, Lifetime, LitInt, Meta, Stmt};
+use syn::{Attribute, Block, Expr, Ident, Item, Label, Lifetime, LitInt, Meta, Pat, Stmt, Type, UseTree};
 
 fn verbatim(tokens: TokenStream) -> Stmt {
     Stmt::Item(Item::Verbatim(tokens))
@@ -14,65 +16,58 @@ fn verbatim(tokens: TokenStream) -> Stmt {
 
 impl Translator<'_> {
     pub(super) fn control(&mut self, expr: &mut Expr, context: Context) -> TokenStream {
-        let context = Context { usage: Usage::Read, ..context };
+        let coercion = context.coercion;
         match expr {
             Expr::Unsafe(block) => self.block(&mut block.block, context),
             Expr::Block(block) if block.label.is_none() => self.block(&mut block.block, context),
             Expr::Block(block) => {
-                let (label, body) = self
-                    .target(&block.label, TargetKind::Block, |this| this.block(&mut block.block, context));
+                let (label, body) = self.target(&block.label, TargetKind::Block, coercion, |this| {
+                    this.block(&mut block.block, context)
+                });
                 quote!(Expr::Labeled(#label, &#body))
             }
             Expr::If(branch) => {
                 let (condition, then) = self.scoped(|this| {
-                    (this.expr(&mut branch.cond), this.guarded_block(&mut branch.then_branch))
+                    (this.expr(&mut branch.cond), this.guarded_block(&mut branch.then_branch, coercion))
                 });
                 let otherwise = optional(branch.else_branch.as_mut().map(|(_, other)| {
-                    let tree = self.expr(other);
+                    let tree = self.expr_in(other, Context::value(coercion));
                     quote!(&#tree)
                 }));
                 quote!(Expr::If(&#condition, &#then, #otherwise))
             }
             Expr::Let(test) => {
-                let (value, pattern) =
-                    (self.expr_in(&mut test.expr, Context::UNKNOWN), self.pattern(&mut test.pat));
+                let (value, captured) = self.scrutinee(&mut test.expr);
+                captured.inspect(|place| self.record_pattern(place, &test.pat, false));
+                let pattern = self.pattern(&mut test.pat);
                 quote!(Expr::Matches(&#pattern, &#value))
             }
             Expr::Match(branch) => {
-                let value = self.expr_in(&mut branch.expr, Context::UNKNOWN);
+                let (value, captured) = self.scrutinee(&mut branch.expr);
                 let outer = std::mem::take(&mut self.pending);
-                let arms: Vec<_> =
-                    branch.arms.iter_mut().map(|arm| self.scoped(|this| this.arm(arm))).collect();
+                let arm = |arm| self.scoped(|this| this.arm(arm, captured.as_ref(), coercion));
+                let arms = Vec::from_iter(branch.arms.iter_mut().map(arm));
                 self.pending = outer;
                 quote!(Expr::Match(&#value, &[#(#arms),*]))
             }
-            Expr::Loop(repeat) => {
-                self.repeat(&mut repeat.attrs, &repeat.label, &mut repeat.body, |_| quote!(LoopHead::Forever))
-            }
-            Expr::While(repeat) => self.repeat(&mut repeat.attrs, &repeat.label, &mut repeat.body, |this| {
-                let condition = this.expr(&mut repeat.cond);
-                quote!(LoopHead::While(#condition))
-            }),
-            Expr::ForLoop(repeat) => {
-                let items = self.expr(&mut repeat.expr);
-                *repeat.expr =
-                    Expr::Verbatim(wrapped("iterable", quote!(), repeat.expr.to_token_stream(), quote!()));
-                self.repeat(&mut repeat.attrs, &repeat.label, &mut repeat.body, |this| {
-                    let pattern = this.irrefutable(&mut repeat.pat);
-                    quote!(LoopHead::For(#pattern, #items))
-                })
+            Expr::Loop(_) | Expr::While(_) | Expr::ForLoop(_) => {
+                let tree = self.any_loop(expr, coercion);
+                // Its copy has a label, with which not every expression can start.
+                *expr = Expr::Verbatim(quote!((#expr)));
+                tree
             }
             Expr::Break(jump) => {
-                let (label, value) =
-                    (self.jump_target(&jump.label), self.optional_expr(jump.expr.as_deref_mut()));
+                let (label, coercion) = self.jump_target(&mut jump.label);
+                let value = self.jump_value(jump.expr.as_deref_mut(), coercion);
                 quote!(Expr::Break(#label, #value))
             }
             Expr::Continue(jump) => {
-                let label = self.jump_target(&jump.label);
+                let (label, _) = self.jump_target(&mut jump.label);
                 quote!(Expr::Continue(#label))
             }
             Expr::Return(jump) => {
-                let (label, value) = (self.return_target(), self.optional_expr(jump.expr.as_deref_mut()));
+                let Target { id: label, coercion, .. } = *self.return_target();
+                let value = self.jump_value(jump.expr.as_deref_mut(), coercion);
                 if label == 0 {
                     let (target, copy) = (body_label(), jump.expr.iter());
                     *expr =
@@ -81,7 +76,7 @@ impl Translator<'_> {
                 quote!(Expr::Break(#label, #value))
             }
             Expr::Try(attempt) => {
-                let (label, value) = (self.return_target(), self.expr(&mut attempt.expr));
+                let (label, value) = (self.return_target().id, self.expr(&mut attempt.expr));
                 *expr = Expr::Verbatim(wrapped(
                     "unwrap_or_return",
                     quote!(),
@@ -94,11 +89,45 @@ impl Translator<'_> {
         }
     }
 
+    /// What patterns are matched against, and the place that it is if a closure captures that.
+    fn scrutinee(&mut self, expr: &mut Expr) -> (TokenStream, Option<CapturedPlace>) {
+        let captured = self.captured_place(expr);
+        (self.expr_in(expr, Context::place(Usage::Unknown, Access::Recorded)), captured)
+    }
+
+    fn jump_value(&mut self, value: Option<&mut Expr>, coercion: Coercion) -> TokenStream {
+        optional(value.map(|value| self.expr_in(value, Context::value(coercion))).map(|tree| quote!(&#tree)))
+    }
+
+    fn any_loop(&mut self, expr: &mut Expr, coercion: Coercion) -> TokenStream {
+        match expr {
+            Expr::Loop(syn::ExprLoop { attrs, label, body, .. }) => {
+                self.repeat(attrs, label, body, coercion, |_| quote!(LoopHead::Forever))
+            }
+            Expr::While(syn::ExprWhile { attrs, label, body, cond, .. }) => {
+                self.repeat(attrs, label, body, coercion, |this| {
+                    let condition = this.expr(cond);
+                    quote!(LoopHead::While(#condition))
+                })
+            }
+            Expr::ForLoop(syn::ExprForLoop { attrs, label, body, pat, expr: source, .. }) => {
+                let items = self.expr(source);
+                **source = Expr::Verbatim(wrapped("iterable", quote!(), source.to_token_stream(), quote!()));
+                self.repeat(attrs, label, body, coercion, |this| {
+                    let pattern = this.irrefutable(pat);
+                    quote!(LoopHead::For(#pattern, #items))
+                })
+            }
+            _ => unreachable!("the caller has checked"),
+        }
+    }
+
     fn block(&mut self, block: &mut Block, context: Context) -> TokenStream {
         let outer = std::mem::take(&mut self.pending);
         let (mut statements, mut value) = (Vec::new(), None);
         let count = block.stmts.len();
         self.scoped(|this| {
+            this.scope.extend(block.stmts.iter().flat_map(item_names).map(Visible::Item));
             for (index, stmt) in std::mem::take(&mut block.stmts).into_iter().enumerate() {
                 let mut stmt = match stmt {
                     Stmt::Macro(call) => Stmt::Expr(
@@ -113,7 +142,7 @@ impl Translator<'_> {
                     }
                     Stmt::Expr(expr, None) if index + 1 == count => value = Some(this.expr_in(expr, context)),
                     Stmt::Expr(expr, semicolon) => {
-                        statements.push(this.expr(expr));
+                        statements.push(this.expr_in(expr, Context::value(Coercion::Discarded)));
                         semicolon.get_or_insert_default();
                     }
                     Stmt::Item(item @ (Item::Static(_) | Item::Macro(_))) => {
@@ -131,36 +160,50 @@ impl Translator<'_> {
     }
 
     /// A block in which the bindings of the last patterns are visible.
-    fn guarded_block(&mut self, block: &mut Block) -> TokenStream {
+    fn guarded_block(&mut self, block: &mut Block, coercion: Coercion) -> TokenStream {
         let pending = std::mem::take(&mut self.pending);
-        let tree = self.block(block, Context::default());
+        let tree = self.block(block, Context::value(coercion));
         block.stmts.splice(..0, pending.into_iter().map(verbatim));
         tree
     }
 
     pub(super) fn let_statement(&mut self, local: &mut syn::Local) -> TokenStream {
         self.check_attribute_list(&local.attrs);
-        let (value, otherwise) = match &mut local.init {
-            Some(init) => {
-                let value = self.expr_in(
-                    &mut init.expr,
-                    if borrows_mutably(&local.pat) { Context::UNKNOWN } else { Context::default() },
-                );
-                (Some(quote!(&#value)), init.diverge.as_mut().map(|(_, otherwise)| &mut **otherwise))
-            }
-            None => (None, None),
+        let Some(init) = &mut local.init else {
+            let first = self.locals.len();
+            let pattern = self.irrefutable(&mut local.pat);
+            self.locals[first..].iter_mut().for_each(|local| local.can_change = true);
+            let none = optional(None::<u8>);
+            return quote!(Expr::Let { pattern: &#pattern, value: #none, otherwise: #none });
         };
-        let refutable = otherwise.is_some();
-        let (value, otherwise) = (optional(value), self.optional_expr(otherwise));
-        let pattern = if refutable { self.pattern(&mut local.pat) } else { self.irrefutable(&mut local.pat) };
+        let captured = self.captured_place(&init.expr);
+        let context = Context::place(Usage::Unknown, Access::Recorded);
+        let value = match coerces_its_value(&local.pat) {
+            true => self.coerced_in(&mut init.expr, context),
+            false => self.expr_in(&mut init.expr, context),
+        };
+        let value = optional(Some(quote!(&#value)));
+        let irrefutable = init.diverge.is_none();
+        let otherwise = init.diverge.as_mut().map(|(_, otherwise)| &mut **otherwise);
+        let otherwise = self.jump_value(otherwise, Coercion::Discarded);
+        captured.inspect(|place| self.record_pattern(place, &local.pat, irrefutable));
+        let pattern =
+            if irrefutable { self.irrefutable(&mut local.pat) } else { self.pattern(&mut local.pat) };
         quote!(Expr::Let { pattern: &#pattern, value: #value, otherwise: #otherwise })
     }
 
-    fn arm(&mut self, arm: &mut syn::Arm) -> TokenStream {
+    fn arm(
+        &mut self,
+        arm: &mut syn::Arm,
+        captured: Option<&CapturedPlace>,
+        coercion: Coercion,
+    ) -> TokenStream {
         self.check_attribute_list(&arm.attrs);
+        captured.inspect(|place| self.record_pattern(place, &arm.pat, false));
         let pattern = self.pattern(&mut arm.pat);
         let guard = optional(arm.guard.as_mut().map(|(_, guard)| self.expr(guard)));
-        let body = self.at_line(arm.fat_arrow_token.spans[0], |this| this.scoped_body(&mut arm.body));
+        let body =
+            self.at_line(arm.fat_arrow_token.spans[0], |this| this.scoped_body(&mut arm.body, coercion));
         arm.comma.get_or_insert_default();
         quote!(Arm { pattern: #pattern, guard: #guard, body: #body })
     }
@@ -168,22 +211,25 @@ impl Translator<'_> {
     fn repeat(
         &mut self,
         attrs: &mut Vec<Attribute>,
-        name: &Option<Label>,
+        name: &mut Option<Label>,
         body: &mut Block,
+        coercion: Coercion,
         head: impl FnOnce(&mut Self) -> TokenStream,
     ) -> TokenStream {
         let unroll = match attrs.extract_if(.., |attr| attr.path().is_ident("unroll")).last() {
             None => quote!(Unroll::Auto),
             Some(Attribute { meta: Meta::Path(_), .. }) => quote!(Unroll::Fully),
             Some(attr) => match attr.parse_args::<LitInt>().and_then(|factor| factor.base10_parse::<u32>()) {
-                Ok(factor @ 1..) => quote!(Unroll::By(#factor)),
+                Ok(factor @ 1..=1024) => quote!(Unroll::By(#factor)),
                 _ => self.refuse(attr, errors::UNROLL_FORM),
             },
         };
         self.check_attribute_list(attrs);
         let outer = std::mem::take(&mut self.pending);
-        let (label, (head, body)) = self.target(name, TargetKind::Loop, |this| {
-            this.scoped(|this| (head(this), this.guarded_block(body)))
+        // The copy has labelled blocks, which a jump without a label cannot leave.
+        name.get_or_insert_with(|| Label { name: self.hidden_label(), colon_token: Default::default() });
+        let (label, (head, body)) = self.target(name, TargetKind::Loop, coercion, |this| {
+            this.scoped(|this| (head(this), this.guarded_block(body, Coercion::Discarded)))
         });
         self.pending = outer;
         quote!(Expr::Loop(&Loop { label: #label, unroll: #unroll, head: #head, body: #body }))
@@ -194,35 +240,39 @@ impl Translator<'_> {
         self.labels - 1
     }
 
+    /// A label for the copy. rustc warns of one that shadows another.
+    pub(super) fn hidden_label(&mut self) -> Lifetime {
+        Lifetime::new(&format!("'__label{}", self.new_label()), Span::mixed_site())
+    }
+
     fn target<R>(
         &mut self,
         name: &Option<Label>,
         kind: TargetKind,
+        coercion: Coercion,
         inside: impl FnOnce(&mut Self) -> R,
     ) -> (usize, R) {
         let id = self.new_label();
-        self.targets.push(Target { id, name: name.as_ref().map(|label| label.name.clone()), kind });
+        self.targets.push(Target { id, name: name.as_ref().map(|label| label.name.clone()), kind, coercion });
         let result = inside(self);
         self.targets.pop();
         (id, result)
     }
 
-    /// rustc reports a jump that has no target.
-    fn jump_target(&self, label: &Option<Lifetime>) -> usize {
-        let is_meant = |target: &&Target| match (label, &target.name) {
+    /// Gives the jump its target's label. rustc reports a jump that has no target.
+    fn jump_target(&self, label: &mut Option<Lifetime>) -> (usize, Coercion) {
+        let is_meant = |target: &&Target| match (&*label, &target.name) {
             (Some(label), Some(name)) => super::is_same(&label.ident, &name.ident),
             (Some(_), None) => false,
             (None, _) => target.kind == TargetKind::Loop,
         };
-        self.targets.iter().rev().find(is_meant).map_or(0, |target| target.id)
+        let Some(target) = self.targets.iter().rfind(is_meant) else { return (0, Coercion::Discarded) };
+        label.clone_from(&target.name);
+        (target.id, target.coercion)
     }
 
-    fn return_target(&self) -> usize {
-        self.targets
-            .iter()
-            .rev()
-            .find(|target| target.kind == TargetKind::Closure)
-            .map_or(0, |target| target.id)
+    fn return_target(&self) -> &Target {
+        self.targets.iter().rfind(|target| target.kind == TargetKind::Closure).unwrap_or(&self.targets[0])
     }
 
     pub(super) fn check_attributes(&mut self, expr: &Expr) {
@@ -250,11 +300,36 @@ impl Translator<'_> {
     }
 }
 
-/// Whether a pattern may take a `&mut` into what it matches.
-fn borrows_mutably(pattern: &syn::Pat) -> bool {
-    match pattern {
-        syn::Pat::Type(typed) => borrows_mutably(&typed.pat),
-        syn::Pat::Ident(binding) => binding.by_ref.is_some() || binding.subpat.is_some(),
-        _ => true,
+/// Whether a `let` has a type that may be a reference, and no `ref`, with which Rust would coerce nothing.
+fn coerces_its_value(pattern: &Pat) -> bool {
+    struct RefFinder(bool);
+    impl syn::visit::Visit<'_> for RefFinder {
+        fn visit_pat_ident(&mut self, binding: &syn::PatIdent) {
+            self.0 |= binding.by_ref.is_some();
+            syn::visit::visit_pat_ident(self, binding);
+        }
+    }
+    let mut finder = RefFinder(false);
+    syn::visit::Visit::visit_pat(&mut finder, pattern);
+    !finder.0 && matches!(pattern, Pat::Type(typed) if !matches!(*typed.ty, Type::Tuple(_) | Type::Array(_)))
+}
+
+/// For an item, the names that it may give to values, and at least one entry.
+fn item_names(stmt: &Stmt) -> Vec<Option<Ident>> {
+    fn imported(tree: &UseTree) -> Vec<Option<Ident>> {
+        match tree {
+            UseTree::Path(path) => imported(&path.tree),
+            UseTree::Group(group) => group.items.iter().flat_map(imported).collect(),
+            UseTree::Name(name) => vec![Some(name.ident.clone())],
+            UseTree::Rename(rename) => vec![Some(rename.rename.clone())],
+            UseTree::Glob(_) => vec![None],
+        }
+    }
+    match stmt {
+        Stmt::Item(Item::Fn(function)) => vec![Some(function.sig.ident.clone())],
+        Stmt::Item(Item::Const(constant)) => vec![Some(constant.ident.clone())],
+        Stmt::Item(Item::Use(import)) => imported(&import.tree),
+        Stmt::Item(_) => vec![None],
+        _ => Vec::new(),
     }
 }

@@ -1,6 +1,8 @@
 //! Values, places and operators.
 
-use super::{Translator, check_type, extent, wrapped};
+use super::closure::Access;
+use super::coercion::{Coercion, Site, may_be_coerced};
+use super::{Translator, check_type, extent, place_through, wrapped};
 use crate::errors;
 use crate::names::{self, line_of, optional, runtime, runtime_at};
 use proc_macro2::{Span, TokenStream};
@@ -86,6 +88,14 @@ fn may_have_effects(expr: &Expr) -> bool {
     search.0
 }
 
+fn without_parentheses(expr: &Expr) -> &Expr {
+    match expr {
+        Expr::Paren(inner) => without_parentheses(&inner.expr),
+        Expr::Group(inner) => without_parentheses(&inner.expr),
+        _ => expr,
+    }
+}
+
 /// The token whose line a fault in `expr` is reported at.
 fn anchor(expr: &Expr) -> Option<Span> {
     Some(match expr {
@@ -113,25 +123,32 @@ fn anchor(expr: &Expr) -> Option<Span> {
 #[derive(Clone, Copy, Default)]
 pub(super) struct Context<'a> {
     pub usage: Usage,
+    pub access: Access,
+    pub coercion: Coercion,
     /// It stands directly under a cast to this type, which a literal then takes.
     pub cast_to: Option<&'a Type>,
 }
 
-/// What happens to a place.
+/// Whether a place is written.
 #[derive(Clone, Copy, Default, PartialEq)]
 pub(super) enum Usage {
+    /// Only the types tell. Even a plain read may reborrow a `&mut`.
     #[default]
-    Read,
-    /// Only the types tell: it is a receiver, or is matched against a pattern.
     Unknown,
     Written,
 }
 
 impl Context<'_> {
-    pub const UNKNOWN: Self = Self { usage: Usage::Unknown, cast_to: None };
+    pub fn place(usage: Usage, access: Access) -> Self {
+        Self { usage, access, ..Self::default() }
+    }
 
-    fn written_if(written: bool) -> Self {
-        Self { usage: if written { Usage::Written } else { Usage::Read }, cast_to: None }
+    pub fn value(coercion: Coercion) -> Self {
+        Self { coercion, ..Self::default() }
+    }
+
+    pub fn borrowed(mutably: bool) -> Self {
+        Self::place(if mutably { Usage::Written } else { Usage::Unknown }, Access::Borrow)
     }
 }
 
@@ -150,9 +167,26 @@ impl Translator<'_> {
     }
 
     pub(super) fn expr_in(&mut self, expr: &mut Expr, context: Context) -> TokenStream {
-        match anchor(expr) {
+        match expr {
+            Expr::Paren(inner) if inner.attrs.is_empty() => return self.expr_in(&mut inner.expr, context),
+            Expr::Group(inner) => return self.expr_in(&mut inner.expr, context),
+            _ => {}
+        }
+        let captured = self.captured_place(expr).filter(|_| context.access != Access::Recorded);
+        let may_be_coerced = may_be_coerced(expr);
+        let tree = match anchor(expr) {
             Some(span) => self.at_line(span, |this| this.expr_here(expr, context)),
             None => self.expr_here(expr, context),
+        };
+        if let Some(place) = captured {
+            self.record_access(&place, expr, context);
+        }
+        match context.coercion {
+            Coercion::To(site) if may_be_coerced => {
+                let slot = self.slot_of(site);
+                quote!(Expr::Coerce(&#tree, #slot))
+            }
+            _ => tree,
         }
     }
 
@@ -172,21 +206,16 @@ impl Translator<'_> {
         self.check_attributes(expr);
         match expr {
             Expr::Paren(inner) => self.expr_in(&mut inner.expr, context),
-            Expr::Group(inner) => self.expr_in(&mut inner.expr, context),
             Expr::Lit(_) => self.literal(expr, context.cast_to),
             Expr::Path(_) => self.path(expr),
             Expr::Const(_) => self.constant(expr),
-            Expr::Infer(_) => quote!(Expr::Ignore),
             Expr::Tuple(tuple) => {
-                let fields = self.exprs(&mut tuple.elems);
+                let fields = self.each_coerced(&mut tuple.elems);
                 quote!(Expr::Tuple(#fields))
             }
-            Expr::Array(array) => {
-                let elements = self.exprs(&mut array.elems);
-                quote!(Expr::Array(#elements))
-            }
+            Expr::Array(array) => self.array(array),
             Expr::Repeat(repeat) => {
-                let (element, span) = (self.expr(&mut repeat.expr), repeat.span());
+                let (element, span) = (self.coerced(&mut repeat.expr), repeat.span());
                 let hole = self.tie("pin", expr);
                 let slot = self.resolve("array_len", &[&hole], span);
                 quote!(Expr::Repeat(&#element, #slot))
@@ -199,23 +228,24 @@ impl Translator<'_> {
                 quote!(Expr::Range { start: #start, end: #end, inclusive: #inclusive })
             }
             Expr::Field(field) => {
-                let base = self.expr_in(&mut field.base, Context { cast_to: None, ..context });
+                let base = self.expr_in(&mut field.base, Context::place(context.usage, Access::Recorded));
                 let name = member_name(&field.member);
                 quote!(Expr::Field(&#base, #name))
             }
             Expr::Index(index) => self.index(index, context.usage),
             Expr::Reference(borrow) => {
                 let mutable = borrow.mutability.is_some();
-                let place = self.expr_in(&mut borrow.expr, Context::written_if(mutable));
+                let is_method_call = matches!(without_parentheses(&borrow.expr), Expr::MethodCall(_));
+                let place = self.expr_in(&mut borrow.expr, Context::borrowed(mutable));
+                if is_method_call {
+                    // The copy of the call would take the type that the borrow is coerced to as its own.
+                    self.tie("observe", &mut borrow.expr);
+                }
                 quote!(Expr::Borrow { place: &#place, mutable: #mutable })
             }
             Expr::Unary(unary) => self.unary(unary, context),
             Expr::Binary(binary) => self.binary(binary),
-            Expr::Assign(assign) => {
-                let value = self.expr(&mut assign.right);
-                let place = self.assignee(&mut assign.left);
-                quote!(Expr::Assign(&#place, &#value))
-            }
+            Expr::Assign(assign) => self.assign(assign),
             Expr::Cast(_) => self.cast(expr),
             Expr::Call(_) => self.call(expr),
             Expr::MethodCall(_) => self.method_call(expr),
@@ -224,8 +254,24 @@ impl Translator<'_> {
             Expr::Async(block) => self.refuse(block.async_token, errors::ASYNC),
             Expr::Await(wait) => self.refuse(wait.await_token, errors::ASYNC),
             Expr::RawAddr(_) => self.refuse(expr, errors::RAW_POINTER),
-            _ => self.control(expr, context),
+            Expr::Block(_) | Expr::Unsafe(_) | Expr::If(_) | Expr::Match(_) | Expr::Loop(_) => {
+                self.joining(expr, context.coercion, |this, expr, coercion| {
+                    this.control(expr, Context { cast_to: context.cast_to, ..Context::value(coercion) })
+                })
+            }
+            _ => self.control(expr, Context::value(Coercion::Discarded)),
         }
+    }
+
+    /// The elements are coerced to the type of the first. Where a later one has fewer references, lowering sees that.
+    fn array(&mut self, array: &mut syn::ExprArray) -> TokenStream {
+        let site = self.new_site();
+        let context = Context::value(Coercion::To(site));
+        let elements = Vec::from_iter(array.elems.iter_mut().map(|element| self.expr_in(element, context)));
+        if let Some(hole) = self.hole_of(site) {
+            self.tie_coerced(&hole, &mut array.elems[0]);
+        }
+        quote!(Expr::Array(&[#(#elements),*]))
     }
 
     fn literal(&mut self, expr: &mut Expr, cast_to: Option<&Type>) -> TokenStream {
@@ -273,15 +319,18 @@ impl Translator<'_> {
         let fields = literal.fields.iter_mut().map(|field| {
             self.check_attribute_list(&field.attrs);
             field.colon_token.get_or_insert_default();
-            let (name, value) = (member_name(&field.member), self.expr(&mut field.expr));
+            let (name, value) = (member_name(&field.member), self.coerced(&mut field.expr));
             quote!((#name, #value))
         });
         let fields = quote!(&[#(#fields),*]);
-        let rest = self.optional_expr(literal.rest.as_deref_mut());
-        let name = super::calls::last_name(&literal.path).clone();
+        let base = Context::place(Usage::Unknown, Access::TakeParts);
+        let rest = literal.rest.as_deref_mut().map(|rest| self.expr_in(rest, base));
+        let rest = optional(rest.map(|tree| quote!(&#tree)));
+        let constructor = self.constructor(&literal.path);
+        let span = super::calls::last_name(&literal.path).span();
         let hole = self.tie("pin", expr);
-        let (slot, name) = (self.resolve("variants", &[&hole], name.span()), name.unraw().to_string());
-        quote!(Expr::Construct(#slot, #name, #fields, #rest))
+        let slot = self.resolve("variants", &[&hole], span);
+        quote!(Expr::Construct(#slot, #constructor, #fields, #rest))
     }
 
     fn mirror(&mut self, std_trait: &str, left: &Ident, right: &Ident, at: Span) -> usize {
@@ -289,25 +338,27 @@ impl Translator<'_> {
         self.resolve("operator", &[&quote!(#rt::mirror::#std_trait), left, right], at)
     }
 
-    fn probe(&mut self, question: TokenStream, left: &Ident, right: &Ident) -> usize {
-        let rt = runtime();
-        self.slot(quote!((&#rt::Probe(#left, #right)).#question()))
-    }
-
     fn index(&mut self, index: &mut syn::ExprIndex, usage: Usage) -> TokenStream {
         let span = index.bracket_token.span.join();
-        let base = self.expr_in(&mut index.expr, Context { usage, cast_to: None });
+        let has_effects = may_have_effects(&index.index);
+        let base = self.expr_in(&mut index.expr, Context::place(usage, Access::Follow));
         let position = self.expr(&mut index.index);
         let (left, right) = (self.tie_place(&mut index.expr), self.tie("pin", &mut index.index));
-        let place = &index.expr;
-        *index.expr = Expr::Verbatim(quote_spanned!(place.span()=> (#place)));
+        *index.expr = super::parenthesized(&index.expr);
         let slot = self.mirror("Index", &left, &right, span);
-        let mutable = optional(match usage {
-            Usage::Read => None,
-            Usage::Unknown => Some(self.probe(quote!(mutable_index), &left, &right)),
-            Usage::Written => Some(self.mirror("IndexMut", &left, &right, span)),
-        });
-        quote!(Expr::Index(&#base, &#position, #slot, #mutable))
+        let exclusive = match usage {
+            Usage::Unknown => self.probe(quote!(mutable_index), &left, &right),
+            Usage::Written => self.mirror("IndexMut", &left, &right, span),
+        };
+        quote! {
+            Expr::Index(&Indexing {
+                base: #base,
+                index: #position,
+                shared: #slot,
+                exclusive: #exclusive,
+                has_effects: #has_effects,
+            })
+        }
     }
 
     fn unary(&mut self, unary: &mut syn::ExprUnary, context: Context) -> TokenStream {
@@ -316,14 +367,14 @@ impl Translator<'_> {
             UnOp::Neg(_) => "Neg",
             UnOp::Not(_) => "Not",
             _ => {
-                let operand = self.expr_in(&mut unary.expr, Context { cast_to: None, ..context });
-                let hole = self.tie_place(&mut unary.expr);
-                let slot = self.resolve("dereferenced", &[&hole], span);
-                return quote!(Expr::Deref(&#operand, #slot));
+                let operand = self.expr_in(&mut unary.expr, Context::place(context.usage, Access::Follow));
+                *unary.expr = place_through("reference", quote!(), &unary.expr);
+                return quote!(Expr::Deref(&#operand));
             }
         };
-        let operand = self.expr_in(&mut unary.expr, Context { usage: Usage::Read, ..context });
-        let hole = self.tie("pin", &mut unary.expr);
+        let operand =
+            self.expr_in(&mut unary.expr, Context { cast_to: context.cast_to, ..Context::default() });
+        let hole = self.tie("observe", &mut unary.expr);
         let (slot, op) = (self.mirror(name, &hole, &hole, span), format_ident!("{name}"));
         quote!(Expr::Unary(Op::#op, &#operand, #slot))
     }
@@ -336,8 +387,10 @@ impl Translator<'_> {
         };
         let (assigns, compares) = (std_trait.ends_with("Assign"), std_trait.starts_with("Partial"));
         let order_matters = assigns && (may_have_effects(&binary.left) || may_have_effects(&binary.right));
-        let left = self.expr_in(&mut binary.left, Context::written_if(assigns));
-        let right = self.expr(&mut binary.right);
+        let context =
+            |borrowed, written| if borrowed { Context::borrowed(written) } else { Context::default() };
+        let left = self.expr_in(&mut binary.left, context(assigns || compares, assigns));
+        let right = self.expr_in(&mut binary.right, context(compares, false));
         let mut tie =
             |operand, borrowed| if borrowed { self.tie_place(operand) } else { self.tie("pin", operand) };
         let (left_hole, right_hole) =
@@ -352,33 +405,57 @@ impl Translator<'_> {
         quote!(Expr::Compound(&#left, &#right, #slot, #order))
     }
 
-    fn assignee(&mut self, expr: &mut Expr) -> TokenStream {
+    fn assign(&mut self, assign: &mut syn::ExprAssign) -> TokenStream {
+        if matches!(without_parentheses(&assign.left), Expr::Tuple(_) | Expr::Array(_) | Expr::Infer(_)) {
+            let value = self.expr(&mut assign.right);
+            let places = self.assignees(&mut assign.left);
+            return quote!(Expr::Assign(&#places, &#value));
+        }
+        let site = self.new_site();
+        let value = self.expr_in(&mut assign.right, Context::value(Coercion::To(site)));
+        let place = self.assignee(&mut assign.left, site);
+        quote!(Expr::Assign(&#place, &#value))
+    }
+
+    /// The left side of an assignment that takes its value apart. Each part is coerced by itself.
+    fn assignees(&mut self, expr: &mut Expr) -> TokenStream {
         match expr {
             Expr::Tuple(syn::ExprTuple { elems, .. }) | Expr::Array(syn::ExprArray { elems, .. }) => {
-                let places = elems.iter_mut().map(|place| self.assignee(place));
+                let places = elems.iter_mut().map(|place| self.assignees(place));
                 quote!(Expr::Tuple(&[#(#places),*]))
             }
-            Expr::Paren(inner) => self.assignee(&mut inner.expr),
-            Expr::Struct(_) | Expr::Call(_) | Expr::Range(_) => self.refuse(expr, errors::ASSIGN_PATTERN),
-            _ => self.expr_in(expr, Context::written_if(true)),
+            Expr::Paren(inner) => self.assignees(&mut inner.expr),
+            Expr::Infer(_) => quote!(Expr::Ignore),
+            _ => {
+                let site = self.new_site();
+                let slot = self.slot_of(site);
+                let place = self.assignee(expr, site);
+                quote!(Expr::Coerce(&#place, #slot))
+            }
         }
+    }
+
+    /// A place that is assigned to, whose type is that of `site`.
+    fn assignee(&mut self, expr: &mut Expr, site: Site) -> TokenStream {
+        if matches!(expr, Expr::Struct(_) | Expr::Call(_) | Expr::Range(_)) {
+            return self.refuse(expr, errors::ASSIGN_PATTERN);
+        }
+        let place = self.expr_in(expr, Context::borrowed(true));
+        if let Some(hole) = self.hole_of(site) {
+            *expr = place_through("pin_ref", quote!(#hole,), expr);
+        }
+        place
     }
 
     fn cast(&mut self, expr: &mut Expr) -> TokenStream {
         let Expr::Cast(cast) = expr else { unreachable!() };
         check_type(&cast.ty, self.errors);
         let cast_to = (!matches!(*cast.ty, Type::Infer(_))).then_some(&*cast.ty);
-        let value = self.expr_in(&mut cast.expr, Context { usage: Usage::Read, cast_to });
+        let value = self.expr_in(&mut cast.expr, Context { cast_to, ..Context::default() });
         let span = cast.ty.span();
-        let ty = match names::scalar_type(&cast.ty.to_token_stream().to_string()) {
-            Some(written) => quote!(Type::Written(#written)),
-            None => {
-                let hole = self.tie("pin", expr);
-                let slot = self.resolve("scalar", &[&hole], span);
-                quote!(Type::Inferred(#slot))
-            }
-        };
-        quote!(Expr::Cast(&#value, #ty))
+        let hole = self.tie("pin", expr);
+        let slot = self.resolve("scalar", &[&hole], span);
+        quote!(Expr::Cast(&#value, Type::Inferred(#slot)))
     }
 
     /// A position such as `ABSOLUTE_POS`, which the user's copy gets as a local.

@@ -1,5 +1,6 @@
 //! The macros that device code may call. Each is rewritten to plain syntax, or to a report of values.
 
+use super::expr::Context;
 use super::{Translator, calls::last_name};
 use crate::errors;
 use crate::names::{hidden, runtime};
@@ -78,11 +79,49 @@ fn matches_arguments(input: ParseStream) -> syn::Result<Expr> {
     Ok(parse_quote!((match (#value) { #pattern #(if #guard)* => true, _ => false })))
 }
 
+/// A statement that is ambiguous, and so an error, if one of these names means another macro than std's or ours.
+pub(super) fn check_names(names: &[Ident]) -> TokenStream {
+    let rt = runtime();
+    let calls = names.iter().map(|name| {
+        let args = match name.to_string().trim_start_matches("debug_") {
+            "assert" => quote!(true),
+            "assert_eq" | "assert_ne" => quote!(0, 0),
+            "matches" => quote!(0, _),
+            "print" => quote!(""),
+            _ => quote!(),
+        };
+        quote_spanned!(name.span()=> if false { #name!(#args); })
+    });
+    if names.is_empty() { quote!() } else { quote!({ use #rt::known_macros::*; #(#calls)* }) }
+}
+
+/// Whether a path of several segments leads into std or into Warpwright.
+fn is_known_root(path: &syn::Path) -> bool {
+    ["std", "core", "warpwright"].iter().any(|root| path.segments[0].ident == root)
+}
+
 impl Translator<'_> {
     pub(super) fn macro_call(&mut self, expr: &mut Expr) -> TokenStream {
         let Expr::Macro(syn::ExprMacro { mac: call, .. }) = expr.clone() else { unreachable!() };
         let translated = self.known_macro(&call, expr);
-        self.errors.take(translated).unwrap_or_default()
+        let Some(tree) = self.errors.take(translated) else { return quote!() };
+        match call.path.get_ident() {
+            // rustc itself evaluates this one.
+            _ if last_name(&call.path) == "cfg" => {}
+            Some(name) if self.sees_own_items() => {
+                let check = check_names(std::slice::from_ref(name));
+                *expr = Expr::Verbatim(quote!(({ #check #expr })));
+            }
+            Some(name) if !self.macros.contains(name) => self.macros.push(name.clone()),
+            None if !is_known_root(&call.path) => {
+                self.refuse(
+                    &call.path,
+                    errors::unknown_macro(&call.path.to_token_stream().to_string().replace(' ', "")),
+                );
+            }
+            _ => {}
+        }
+        tree
     }
 
     fn known_macro(&mut self, call: &Macro, expr: &mut Expr) -> syn::Result<TokenStream> {
@@ -100,7 +139,7 @@ impl Translator<'_> {
             }
             "debug_assert" | "debug_assert_eq" | "debug_assert_ne" => {
                 let plain = Ident::new(&name["debug_".len()..], span);
-                *expr = parse_quote_spanned!(span=> if ::core::cfg!(debug_assertions) { #plain!(#tokens) });
+                *expr = parse_quote_spanned!(span=> if ::core::cfg!(debug_assertions) { ::core::#plain!(#tokens) });
                 return Ok(self.expr(expr));
             }
             "assert" | "assert_eq" | "assert_ne" => return self.assertion(&name, call, expr),
@@ -170,7 +209,9 @@ impl Translator<'_> {
         let checked = format.args.len();
         let extra = compared.iter().map(|name| (Some(name.clone()), parse_quote!(#name)));
         let (names, mut values): (Vec<_>, Vec<Expr>) = format.args.into_iter().chain(extra).unzip();
-        let trees = self.exprs(&mut values);
+        let trees =
+            Vec::from_iter(values.iter_mut().map(|value| self.expr_in(value, Context::borrowed(false))));
+        let trees = quote!(&[#(#trees),*]);
         let args = names.iter().enumerate().map(|(index, name)| match name {
             Some(name) => quote!(#name = #shown[#index]),
             None => quote!(#shown[#index]),

@@ -5,9 +5,12 @@
 //! merge an error in the copy with the same error in the original.
 
 mod calls;
+mod closure;
+mod coercion;
 mod control;
 mod expr;
 mod macros;
+mod method;
 mod pattern;
 mod types;
 
@@ -15,6 +18,7 @@ pub use types::check_type;
 
 use crate::errors::{self, Errors};
 use crate::names::{self, hidden, line_of, runtime, runtime_at};
+use coercion::Coercion;
 use proc_macro2::{Delimiter, Group, Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
@@ -33,14 +37,19 @@ pub struct Translator<'a> {
     errors: &'a mut Errors,
     owner: Owner<'a>,
     line: u32,
-    locals: Vec<Ident>,
-    /// The locals in scope, innermost last.
-    scope: Vec<usize>,
+    locals: Vec<Local>,
+    /// What the body has brought into scope, innermost last.
+    scope: Vec<Visible>,
     /// What can be left or continued, innermost last.
     targets: Vec<Target>,
     labels: usize,
-    /// For each open closure: its first own local, and the outer ones that it uses.
-    closures: Vec<(usize, Vec<usize>)>,
+    /// Innermost last.
+    closures: Vec<closure::OpenClosure>,
+    /// For each type that values are coerced to, its hole and slot if it has them.
+    sites: Vec<Option<(Ident, usize)>>,
+    /// What is checked after the body: method calls, and the names of macros.
+    searches: Vec<method::Search>,
+    macros: Vec<Ident>,
     /// The inference variables that the twin declares.
     holes: Vec<Ident>,
     /// What each slot of the tree resolves to.
@@ -53,10 +62,23 @@ pub struct Translator<'a> {
     host_captures: Vec<usize>,
 }
 
+struct Local {
+    name: Ident,
+    can_change: bool,
+}
+
+enum Visible {
+    Local(usize),
+    /// An item of a block, with its name if that is a value's. It hides the locals outside the block.
+    Item(Option<Ident>),
+}
+
 struct Target {
     id: usize,
     name: Option<Lifetime>,
     kind: TargetKind,
+    /// What happens to the value that it is left with.
+    coercion: Coercion,
 }
 
 #[derive(PartialEq)]
@@ -101,9 +123,12 @@ pub fn translate(mut source: Source, errors: &mut Errors) -> Translation {
         line,
         locals: Vec::new(),
         scope: Vec::new(),
-        targets: vec![Target { id: 0, name: None, kind: TargetKind::Function }],
+        targets: Vec::new(),
         labels: 1,
         closures: Vec::new(),
+        sites: Vec::new(),
+        searches: Vec::new(),
+        macros: Vec::new(),
         holes: Vec::new(),
         slots: Vec::new(),
         pending: Vec::new(),
@@ -111,21 +136,29 @@ pub fn translate(mut source: Source, errors: &mut Errors) -> Translation {
         captures_host: source.host_captures.is_some(),
         host_captures: Vec::new(),
     };
+    let result_site = translator.new_site();
+    let coercion = Coercion::To(result_site);
+    translator.targets.push(Target { id: 0, name: None, kind: TargetKind::Function, coercion });
     let mut params: Vec<_> = source.params.iter_mut().map(|(pat, _)| translator.irrefutable(pat)).collect();
-    let body = translator.scoped_body(&mut source.body);
-    let Translator { errors, locals, holes, slots, positions, host_captures, .. } = translator;
+    let body = translator.scoped_body(&mut source.body, coercion);
 
     let rt = runtime();
-    let captured: Vec<_> = host_captures.iter().map(|&id| locals[id].clone()).collect();
+    let result = source.result;
+    let result =
+        translator.hole_of(result_site).map_or(result.clone(), |hole| quote!(#rt::pin(#hole, #result)));
+    let earlier_steps = method::try_earlier_steps(&translator.searches);
+    let macro_checks = macros::check_names(&translator.macros);
+    let Translator { errors, locals, holes, slots, positions, host_captures, .. } = translator;
+    let captured: Vec<_> = host_captures.iter().map(|&id| locals[id].name.clone()).collect();
     let capture_binding = source.host_captures.map(|tuple| {
         let none = names::optional(None::<u8>);
         params.insert(0, quote!(Pat::Tuple(&[#(Pat::Bind(#host_captures, Binding::Value, #none)),*])));
         quote!(let (#(#captured,)*) = #tuple;)
     });
-    let Source { name, body: copy, result, tracks_caller, .. } = source;
+    let Source { name, body: copy, tracks_caller, .. } = source;
     let (pats, values): (Vec<_>, Vec<_>) = source.params.into_iter().unzip();
     let (file, ptx) = (source.span.unwrap().file(), names::optional(source.ptx));
-    let local_names = locals.iter().map(|local| local.unraw().to_string());
+    let local_names = locals.iter().map(|local| local.name.unraw().to_string());
     let (label, outcome) = (body_label(), hidden("result"));
     let describer = quote! {
         static __FUNCTION: #rt::tree::Function = {
@@ -149,6 +182,8 @@ pub fn translate(mut source: Source, errors: &mut Errors) -> Translation {
             #(let #pats = #values;)*
             let mut #outcome = #result;
             #outcome = #label: { #copy };
+            #earlier_steps
+            #macro_checks
         }
         #rt::Callee::function(&__FUNCTION, &[#(#slots),*])
     };
@@ -186,6 +221,23 @@ fn wrapped(function: &str, before: TokenStream, inner: TokenStream, after: Token
     quote_spanned!(first=> #rt::#function #arguments)
 }
 
+/// `expr` in parentheses that an error's span does not show.
+fn parenthesized(expr: &Expr) -> Expr {
+    Expr::Verbatim(quote_spanned!(syn::spanned::Spanned::span(expr)=> (#expr)))
+}
+
+/// The same place as `expr`, through a `function` that takes a reference to it and returns that.
+fn place_through(function: &str, before: TokenStream, expr: &Expr) -> Expr {
+    let (first, last) = extent(&expr.to_token_stream());
+    let inner = quote_spanned!(last=> (#expr));
+    let call = wrapped(function, before, quote_spanned!(first=> &#inner), quote!());
+    Expr::Unary(syn::ExprUnary {
+        attrs: Vec::new(),
+        op: syn::UnOp::Deref(syn::Token![*](first)),
+        expr: Box::new(Expr::Verbatim(call)),
+    })
+}
+
 /// Whether two names are equal and come from the same macro expansion, which only a span's `Debug` form shows.
 fn is_same(a: &Ident, b: &Ident) -> bool {
     let context = |name: &Ident| format!("{:?}", Span::call_site().resolved_at(name.span()));
@@ -219,10 +271,8 @@ impl Translator<'_> {
 
     /// Ties a hole to the type of `expr`, which stays a place and is not moved.
     fn tie_place(&mut self, expr: &mut Expr) -> Ident {
-        let (hole, (first, last)) = (self.hole(), extent(&expr.to_token_stream()));
-        let inner = quote_spanned!(last=> (#expr));
-        let pinned = wrapped("pin_ref", quote!(#hole,), quote_spanned!(first=> &#inner), quote!());
-        *expr = Expr::Verbatim(quote_spanned!(first=> *#pinned));
+        let hole = self.hole();
+        *expr = place_through("pin_ref", quote!(#hole,), expr);
         hole
     }
 
@@ -235,22 +285,45 @@ impl Translator<'_> {
         self.refuse(tokens, errors::UNSUPPORTED)
     }
 
-    fn declare(&mut self, name: &Ident) -> usize {
-        self.locals.push(name.clone());
-        self.scope.push(self.locals.len() - 1);
+    fn probe(&mut self, question: TokenStream, left: &Ident, right: &Ident) -> usize {
+        let rt = runtime();
+        self.slot(quote!((&#rt::Probe(#left, #right)).#question()))
+    }
+
+    fn declare(&mut self, name: &Ident, can_change: bool) -> usize {
+        self.locals.push(Local { name: name.clone(), can_change });
+        self.scope.push(Visible::Local(self.locals.len() - 1));
         self.locals.len() - 1
     }
 
-    /// The local that `name` means here. Open closures capture it.
-    fn lookup(&mut self, name: &Ident) -> Option<usize> {
-        let mut visible = self.scope.iter().rev().chain(&self.host_captures).copied();
-        let id = visible.find(|&id| is_same(&self.locals[id], name))?;
-        for (first_own, captures) in &mut self.closures {
-            if (id < *first_own || self.host_captures.contains(&id)) && !captures.contains(&id) {
-                captures.push(id);
-            }
+    fn meaning(&self, name: &Ident) -> Option<&Visible> {
+        self.scope.iter().rfind(|visible| match visible {
+            Visible::Local(id) => is_same(&self.locals[*id].name, name),
+            Visible::Item(item) => item.as_ref().is_some_and(|item| item.unraw() == name.unraw()),
+        })
+    }
+
+    /// The local that `name` means here.
+    fn find(&self, name: &Ident) -> Option<usize> {
+        match self.meaning(name) {
+            Some(Visible::Local(id)) => Some(*id),
+            Some(Visible::Item(_)) => None,
+            None => self.host_captures.iter().copied().find(|&id| is_same(&self.locals[id].name, name)),
         }
-        Some(id)
+    }
+
+    /// As [`find`](Self::find). Open closures capture the local.
+    fn lookup(&mut self, name: &Ident) -> Option<usize> {
+        self.find(name).inspect(|&id| self.capture(id))
+    }
+
+    fn is_in_scope(&self, name: &Ident) -> bool {
+        self.meaning(name).is_some() || self.find(name).is_some()
+    }
+
+    /// Whether the body has items of its own here, so that a name may mean something else after the body.
+    fn sees_own_items(&self) -> bool {
+        self.scope.iter().any(|visible| matches!(visible, Visible::Item(_)))
     }
 
     fn scoped<R>(&mut self, translate: impl FnOnce(&mut Self) -> R) -> R {
@@ -261,9 +334,9 @@ impl Translator<'_> {
     }
 
     /// Translates what the last pattern's bindings are visible in.
-    fn scoped_body(&mut self, body: &mut Expr) -> TokenStream {
+    fn scoped_body(&mut self, body: &mut Expr, coercion: Coercion) -> TokenStream {
         let pending = std::mem::take(&mut self.pending);
-        let tree = self.expr(body);
+        let tree = self.expr_in(body, expr::Context::value(coercion));
         if !pending.is_empty() {
             *body = Expr::Verbatim(quote!({ #(#pending)* #body }));
         }

@@ -3,10 +3,9 @@
 use super::calls::{last_name, renamed_self};
 use super::expr::{is_negative, literal, member_name};
 use super::{Translator, check_type, is_same};
-use crate::names::{Case, case_of, hidden, optional, runtime};
+use crate::names::{Case, case_of, optional};
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::ext::IdentExt;
 use syn::{Expr, Pat, PatIdent, RangeLimits, UnOp};
 
 /// The state of one whole pattern.
@@ -16,23 +15,15 @@ struct Scope {
     first_local: usize,
     /// Whether it always matches, so that no name in it can be a constant.
     irrefutable: bool,
-    /// Whether this part is an alternative, to which no binding can be added.
-    alternative: bool,
 }
 
 impl Translator<'_> {
     pub(super) fn pattern(&mut self, pattern: &mut Pat) -> TokenStream {
-        self.subpattern(
-            pattern,
-            &Scope { first_local: self.locals.len(), irrefutable: false, alternative: false },
-        )
+        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: false })
     }
 
     pub(super) fn irrefutable(&mut self, pattern: &mut Pat) -> TokenStream {
-        self.subpattern(
-            pattern,
-            &Scope { first_local: self.locals.len(), irrefutable: true, alternative: false },
-        )
+        self.subpattern(pattern, &Scope { first_local: self.locals.len(), irrefutable: true })
     }
 
     fn subpatterns<'p>(
@@ -53,7 +44,7 @@ impl Translator<'_> {
                 check_type(&typed.ty, self.errors);
                 self.subpattern(&mut typed.pat, scope)
             }
-            Pat::Ident(binding) if is_binding(binding, scope) => self.binding(binding, scope),
+            Pat::Ident(binding) if is_binding(binding, scope.irrefutable) => self.binding(binding, scope),
             Pat::Ident(_) | Pat::Path(_) => self.path_pattern(pattern),
             Pat::Lit(lit) => {
                 let bound = self.bound(&Expr::Lit(lit.clone()));
@@ -74,16 +65,16 @@ impl Translator<'_> {
                 quote!(Pat::Slice(#elements))
             }
             Pat::Or(choice) => {
-                let cases = self.subpatterns(&mut choice.cases, &Scope { alternative: true, ..*scope });
+                let cases = self.subpatterns(&mut choice.cases, scope);
                 quote!(Pat::Or(#cases))
             }
             Pat::TupleStruct(record) => {
-                let (name, fields) =
-                    (last_name(&record.path).unraw().to_string(), self.subpatterns(&mut record.elems, scope));
+                let name = self.constructor(&record.path);
+                let fields = self.subpatterns(&mut record.elems, scope);
                 quote!(Pat::TupleStruct(#name, #fields))
             }
             Pat::Struct(record) => {
-                let name = last_name(&record.path).unraw().to_string();
+                let name = self.constructor(&record.path);
                 let fields = record.fields.iter_mut().map(|field| {
                     self.check_attribute_list(&field.attrs);
                     field.colon_token.get_or_insert_default();
@@ -93,35 +84,23 @@ impl Translator<'_> {
                 });
                 quote!(Pat::Struct(#name, &[#(#fields),*]))
             }
-            Pat::Reference(reference) => self.reference(&mut reference.pat, scope),
+            Pat::Reference(reference) => {
+                let inner = self.subpattern(&mut reference.pat, scope);
+                let copy = &reference.pat;
+                *reference.pat = Pat::Verbatim(quote!((#copy)));
+                quote!(Pat::Reference(&#inner))
+            }
             _ => self.unsupported(pattern),
         }
     }
 
-    /// `&inner`. After a deref coercion, only the type of `inner` tells how many references this takes away.
-    fn reference(&mut self, inner: &mut Pat, scope: &Scope) -> TokenStream {
-        let (rt, tree, added) =
-            (runtime(), self.subpattern(inner, scope), hidden(format_args!("inner{}", self.holes.len())));
-        let (copy, place) = match &*inner {
-            Pat::Ident(PatIdent { ident, by_ref: None, subpat: Some(_), .. }) => {
-                (quote!((#inner)), Some(quote!(&#ident)))
-            }
-            _ if scope.alternative => (quote!((#inner)), None),
-            _ => (quote!((ref #added @ (#inner))), Some(quote!(#added))),
-        };
-        *inner = Pat::Verbatim(copy);
-        let depth = optional(place.map(|place| {
-            let hole = self.hole();
-            self.pending.push(quote!(#rt::pin_ref(#hole, #place);));
-            self.resolve("references", &[&hole], proc_macro2::Span::call_site())
-        }));
-        quote!(Pat::Reference(&#tree, #depth))
-    }
-
     fn binding(&mut self, binding: &mut PatIdent, scope: &Scope) -> TokenStream {
         let name = &binding.ident;
-        let own = |&id: &usize| is_same(&self.locals[id], name);
-        let id = (scope.first_local..self.locals.len()).find(own).unwrap_or_else(|| self.declare(name));
+        let own = |&id: &usize| is_same(&self.locals[id].name, name);
+        let can_change = binding.by_ref.is_none() && binding.mutability.is_some();
+        let id = (scope.first_local..self.locals.len())
+            .find(own)
+            .unwrap_or_else(|| self.declare(name, can_change));
         if name == "self" {
             binding.ident = renamed_self(name);
         }
@@ -146,7 +125,7 @@ impl Translator<'_> {
         if case_of(name) == Case::Camel {
             // With braces, rustc refuses a name that is really a constant or a binding.
             *pattern = Pat::Verbatim(quote!(#path { .. }));
-            let name = name.unraw().to_string();
+            let name = self.constructor(&path.path);
             return quote!(Pat::Struct(#name, &[]));
         }
         let bound = self.bound(&Expr::Path(path));
@@ -172,11 +151,11 @@ impl Translator<'_> {
     }
 }
 
-fn is_binding(binding: &PatIdent, scope: &Scope) -> bool {
+pub(super) fn is_binding(binding: &PatIdent, irrefutable: bool) -> bool {
     let decorated = binding.by_ref.is_some() || binding.mutability.is_some() || binding.subpat.is_some();
     match case_of(&binding.ident) {
         Case::Lower => true,
-        Case::Upper => decorated || scope.irrefutable,
+        Case::Upper => decorated || irrefutable,
         Case::Camel => decorated,
     }
 }

@@ -1,9 +1,9 @@
 //! `#[device]` on structs and enums.
 
-use super::{derive, quiet};
+use super::{derive, inherent, quiet};
 use crate::body::check_type;
 use crate::errors::{self, Errors};
-use crate::names::runtime;
+use crate::names::{self, runtime};
 use crate::options::DeviceOptions;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, format_ident, quote};
@@ -35,6 +35,15 @@ pub struct Definition<'a> {
 }
 
 impl Definition<'_> {
+    /// The type of an enum's discriminants.
+    pub fn discriminant_type(&self) -> TokenStream {
+        let reprs = self.input.attrs.iter().filter(|attr| attr.path().is_ident("repr"));
+        let mut hints =
+            reprs.filter_map(|attr| attr.meta.require_list().ok()).flat_map(|list| list.tokens.clone());
+        let integer = hints.find(|hint| names::scalar_type(&hint.to_string()).is_some());
+        integer.map_or(quote!(::core::primitive::isize), |integer| quote!(::core::primitive::#integer))
+    }
+
     fn field_types(&self) -> impl Iterator<Item = &Type> {
         self.cases.iter().flat_map(|case| case.fields).map(|field| &field.ty)
     }
@@ -78,13 +87,15 @@ pub fn expand(input: DeriveInput, options: &DeviceOptions, errors: &mut Errors) 
     let (rt, quiet) = (runtime(), quiet());
     let (variants, value) = (variants(&definition), device_value(&definition));
     let mirrors = derive::mirrors(&definition, errors);
+    let concrete = definition.impl_header(&quote!(#rt::choice::Concrete), &input.generics);
     if options.mirror.is_some() {
-        return quote!(#quiet const _: () = { #variants #value #mirrors };);
+        return quote!(#quiet const _: () = { #variants #value #mirrors #concrete {} };);
     }
+    let host_methods = inherent::host_methods(&input);
     let element = matches!(input.data, Data::Struct(_)).then(|| element(&definition));
     let guards = [quote!(#rt::DeviceTypesCannotImplementDrop), quote!(#rt::DeviceTypesCannotImplementDeref)];
     let guards = guards.map(|guard| definition.impl_header(&guard, &input.generics));
-    quote!(#original #quiet const _: () = { #variants #value #element #mirrors #(#guards {})* };)
+    quote!(#original #quiet const _: () = { #variants #value #element #mirrors #concrete { #host_methods } #(#guards {})* };)
 }
 
 fn is_comptime(attr: &Attribute) -> bool {
@@ -120,13 +131,14 @@ fn variants(definition: &Definition) -> TokenStream {
     if let Data::Enum(data) = &definition.input.data {
         family = cases.iter().map(|case| case.name.unraw().to_string()).collect();
         let castable = cases.iter().all(|case| matches!(case.fields, Fields::Unit));
-        let mut previous = quote!(-1);
+        let ty = definition.discriminant_type();
+        let mut previous = quote!(-1i128);
         discriminants =
             Vec::from_iter(data.variants.iter().zip(cases).map(|(variant, Case { path, .. })| {
                 previous = match &variant.discriminant {
                     _ if castable => quote!(#path as i128),
-                    Some((_, value)) => quote!((#value) as i128),
-                    None => quote!(#previous + 1),
+                    Some((_, value)) => quote!(::core::convert::identity::<#ty>(#value) as i128),
+                    None => quote!((#previous).wrapping_add(1)),
                 };
                 previous.clone()
             }));
@@ -179,6 +191,7 @@ fn element(definition: &Definition) -> TokenStream {
             const LAYOUT: &'static #rt::Layout = &#rt::Layout::Record {
                 variant: ::core::option::Option::Some(&<Self as #rt::DeviceType>::VARIANTS[0]),
                 size: ::core::mem::size_of::<Self>(),
+                align: ::core::mem::align_of::<Self>(),
                 fields: &[#((::core::mem::offset_of!(Self, #members), <#types as #stored>::LAYOUT)),*],
             };
         }

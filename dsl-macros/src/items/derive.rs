@@ -6,7 +6,7 @@ use crate::errors::Errors;
 use crate::names::runtime;
 use crate::options::DeviceOptions;
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{ToTokens, format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::{Path, Token, parse_quote};
 
@@ -15,10 +15,18 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
     let paths = lists.flat_map(|attr| {
         attr.parse_args_with(Punctuated::<Path, Token![,]>::parse_terminated).unwrap_or_default()
     });
-    let derived: Vec<_> = paths.filter_map(|path| Some(path.segments.last()?.ident.to_string())).collect();
+    // A derive of another crate may have the name of one of std's.
+    let is_std = |path: &Path| {
+        path.segments.len() == 1 || ["std", "core"].iter().any(|std| path.segments[0].ident == std)
+    };
+    let paths = Vec::from_iter(paths.filter(is_std));
+    let derived =
+        Vec::from_iter(paths.iter().filter_map(|path| Some(path.segments.last()?.ident.to_string())));
     let (rt, cases) = (runtime(), &definition.cases);
     let order = quote!(::core::cmp::Ordering);
-    let discriminants = quote!(#rt::discriminant(self).cmp(&#rt::discriminant(other)));
+    let some = quote!(::core::option::Option::Some);
+    let ty = definition.discriminant_type();
+    let discriminants = quote!(::core::cmp::Ord::cmp(&#rt::discriminant::<#ty, _>(self), &#rt::discriminant::<#ty, _>(other)));
 
     let mirror = |name: &String| {
         let (path, method) = match name.as_str() {
@@ -26,7 +34,7 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
                 let arms = cases.iter().map(|case| {
                     let ((pattern, fields), path, members) =
                         (case.pattern("field"), &case.path, case.fields.members());
-                    quote!(#pattern => #path { #(#members: #fields.clone()),* },)
+                    quote!(#pattern => #path { #(#members: ::core::clone::Clone::clone(#fields)),* },)
                 });
                 let copies =
                     derived.iter().any(|name| name == "Copy") && definition.input.generics.params.is_empty();
@@ -37,7 +45,7 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
                 let is_default = |case: &&Case| case.attrs.iter().any(|attr| attr.path().is_ident("default"));
                 let case = cases.iter().find(is_default).or(cases.first())?;
                 let (path, members) = (&case.path, case.fields.members());
-                let body = quote!(#path { #(#members: Default::default()),* });
+                let body = quote!(#path { #(#members: ::core::default::Default::default()),* });
                 (quote!(::core::default::Default), quote!(fn default() -> Self { #body }))
             }
             "PartialEq" => {
@@ -51,16 +59,21 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
             "PartialOrd" => {
                 let body = lexicographic(
                     cases,
-                    quote!(partial_cmp),
-                    quote!(Some(#order::Equal)),
-                    quote!(Some(#discriminants)),
+                    quote!(::core::cmp::PartialOrd::partial_cmp),
+                    quote!(#some(#order::Equal)),
+                    quote!(#some(#discriminants)),
                 );
                 let method =
                     quote!(fn partial_cmp(&self, other: &Self) -> ::core::option::Option<#order> { #body });
                 (quote!(::core::cmp::PartialOrd), method)
             }
             "Ord" => {
-                let body = lexicographic(cases, quote!(cmp), quote!(#order::Equal), discriminants.clone());
+                let body = lexicographic(
+                    cases,
+                    quote!(::core::cmp::Ord::cmp),
+                    quote!(#order::Equal),
+                    discriminants.clone(),
+                );
                 (quote!(::core::cmp::Ord), quote!(fn cmp(&self, other: &Self) -> #order { #body }))
             }
             _ => return None,
@@ -70,7 +83,20 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
         Some(expand_impl(parse_quote!(#header { #method }), &options, errors))
     };
     // An enum without variants has no values to work on.
-    derived.iter().filter(|_| !cases.is_empty()).filter_map(mirror).collect()
+    let mirrors = TokenStream::from_iter(derived.iter().filter(|_| !cases.is_empty()).filter_map(mirror));
+    let check = (!mirrors.is_empty()).then(|| check_names(&paths));
+    quote!(#mirrors #check)
+}
+
+/// An item that is ambiguous, and so an error, if a bare name among `paths` means another derive than std's.
+fn check_names(paths: &[Path]) -> TokenStream {
+    let rt = runtime();
+    let derives = ["Clone", "Default", "PartialEq", "PartialOrd", "Ord"].map(|name| {
+        let written = paths.iter().find(|path| path.is_ident(name));
+        let name = format_ident!("{name}");
+        written.map_or(quote!(#rt::known_traits::#name), ToTokens::to_token_stream)
+    });
+    quote!(const _: () = { use #rt::known_traits::*; #[derive(#(#derives,)* ::core::cmp::Eq)] struct Derived; };)
 }
 
 type Pairs<'a> = &'a mut dyn Iterator<Item = (syn::Ident, syn::Ident)>;
@@ -92,7 +118,7 @@ fn lexicographic(
     otherwise: TokenStream,
 ) -> TokenStream {
     let arms = pairwise(cases, |pairs| {
-        let steps = pairs.map(|(a, b)| quote!(match #a.#method(#b) { #equal => {} order => return order }));
+        let steps = pairs.map(|(a, b)| quote!(match #method(#a, #b) { #equal => {} order => return order }));
         quote!({ #(#steps)* #equal })
     });
     quote!(match (self, other) { #arms _ => #otherwise })

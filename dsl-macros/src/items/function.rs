@@ -4,7 +4,7 @@ use super::bounds::AddMirrors;
 use super::quiet;
 use crate::body::{self, Owner, Source, check_type};
 use crate::errors::{self, Errors};
-use crate::names::{hidden, runtime};
+use crate::names::{self, hidden, runtime};
 use crate::options::DeviceOptions;
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
@@ -23,6 +23,22 @@ pub struct Function<'a> {
     pub block: Option<&'a mut Block>,
 }
 
+/// The function that a twin stands beside.
+pub struct Original {
+    /// How to name it. One of std's has no path.
+    pub path: Option<TokenStream>,
+    /// An expression for its `Membership`.
+    pub member: TokenStream,
+}
+
+impl Original {
+    /// A free function or an inherent method.
+    pub fn own(path: TokenStream) -> Self {
+        let rt = runtime();
+        Self { path: Some(path), member: quote!(#rt::choice::Membership::Own) }
+    }
+}
+
 pub fn expand(mut item: ItemFn, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
     if let Some(receiver) = item.sig.receiver() {
         errors.at(receiver, errors::DEVICE_METHOD);
@@ -30,38 +46,62 @@ pub fn expand(mut item: ItemFn, options: &DeviceOptions, errors: &mut Errors) ->
     }
     let (name, vis, quiet) = (item.sig.ident.clone(), item.vis.clone(), quiet());
     let mut function = Function { attrs: &mut item.attrs, sig: &mut item.sig, block: Some(&mut item.block) };
-    let twin = function.twin(Ident::new("on_device", name.span()), Owner::Free(&name), options, errors);
-    let original = options.mirror.is_none().then_some(&item);
+    let original = Original::own(name.to_token_stream());
+    let twin =
+        function.twin(Ident::new("on_device", name.span()), Owner::Free(&name), original, options, errors);
+    // The copies of calls need the function's signature, and never run.
+    let hide = options.mirror.is_some().then(|| {
+        let rt = runtime();
+        item.block = parse_quote!({ #rt::any() });
+        &quiet
+    });
     quote! {
-        #original
+        #hide #item
         #quiet #vis struct #name {}
         #quiet impl #name { #vis #twin }
     }
 }
 
 impl Function<'_> {
-    /// `fn name(parameters) -> (result, describer)`, with a body if the function has one.
+    /// `fn name(parameters) -> Twin<..>`, with a body if the function has one.
     pub fn twin(
         &mut self,
         name: Ident,
         owner: Owner,
+        original: Original,
         options: &DeviceOptions,
         errors: &mut Errors,
     ) -> TokenStream {
         let rt = runtime();
-        let Some(describer) = self.describer(owner, options, errors) else {
-            let signature = self.twin_signature(name);
-            return quote!(#signature;);
-        };
+        let describer = self.describer(owner, options, errors);
         let signature = self.twin_signature(name);
-        let slots = signature.inputs.iter().enumerate().map(|(index, input)| {
-            let (slot, value) = match input {
-                FnArg::Receiver(receiver) => (parameter_slot(index), receiver.self_token.to_token_stream()),
-                FnArg::Typed(input) => (parameter_slot(index), input.pat.to_token_stream()),
-            };
-            quote!(let #slot = #rt::slot_of(#value);)
+        let Some(describer) = describer else { return quote!(#signature;) };
+        let slots = Vec::from_iter((0..signature.inputs.len()).map(parameter_slot));
+        let values = signature.inputs.iter().map(|input| match input {
+            FnArg::Receiver(receiver) => receiver.self_token.to_token_stream(),
+            FnArg::Typed(input) => input.pat.to_token_stream(),
         });
-        quote!(#signature { #(#slots)* (#rt::any(), move || -> #rt::Callee { #describer }) })
+
+        let Original { path, member } = original;
+        let item = hidden("item");
+        let item_type = names::optional(path.as_ref().map(|_| quote!(#rt::choice::item_type(#item))));
+        let generics = explicit_arguments(&self.sig.generics);
+        let tie_item = path.map(|path| {
+            quote! {
+                let #item = #rt::slot();
+                if false { unsafe { #rt::pin(#item, #path::<#generics>)(#(#rt::value_of(#slots)),*) }; }
+            }
+        });
+        let mirrors_std = names::is_in_runtime();
+        let origin =
+            quote!(#rt::choice::Origin { item: #item_type, mirrors_std: #mirrors_std, member: #member });
+        quote! {
+            #signature {
+                #(let #slots = #rt::slot_of(#values);)*
+                #tie_item
+                #rt::twin(move || -> #rt::Callee { #rt::Callee::with_origin(#describer, #origin) })
+            }
+        }
     }
 
     pub fn twin_signature(&self, name: Ident) -> Signature {
@@ -78,7 +118,8 @@ impl Function<'_> {
             }
         }
         AddMirrors.visit_signature_mut(&mut signature);
-        signature.output = parse_quote!(-> (#result, impl #rt::Describe));
+        let receiver = self.sig.receiver().map_or(quote!(()), |receiver| receiver.ty.to_token_stream());
+        signature.output = parse_quote!(-> #rt::Twin<#result, #receiver, impl #rt::Describe>);
         signature
     }
 
@@ -120,11 +161,13 @@ impl Function<'_> {
         errors: &mut Errors,
     ) -> Option<TokenStream> {
         let (rt, errors_before) = (runtime(), errors.count());
-        let receiver =
-            self.sig.receiver().map(|_| parameter_slot(0)).map(|slot| quote!(.with_receiver(#slot)));
-        if let Some(attr) = self.take_attribute("intrinsic") {
+        let slots = (0..self.sig.inputs.len()).map(parameter_slot);
+        let with_params = quote!(.with_params(&[#(#rt::Indirection::of(#slots)),*]));
+        if names::is_in_runtime()
+            && let Some(attr) = self.take_attribute("intrinsic")
+        {
             let intrinsic = errors.take(attr.parse_args::<TokenStream>());
-            return Some(quote!(#rt::Callee::from(#intrinsic) #receiver));
+            return Some(quote!(#rt::Callee::from(#intrinsic) #with_params));
         }
         self.check_signature(errors);
         let ptx = options.ptx.as_ref().map(|template| self.ptx(template, options.min_sm, errors));
@@ -162,7 +205,7 @@ impl Function<'_> {
         self.attrs.push(allow_future_methods());
         let describer = translation.describer;
         Some(if errors.count() == errors_before {
-            quote!(({ #describer }) #receiver)
+            quote!(({ #describer }) #with_params)
         } else {
             quote!(#rt::any())
         })
@@ -240,6 +283,16 @@ impl Function<'_> {
 /// std has an unstable `erf`, so calling ours raises a warning that the user can do nothing about.
 pub fn allow_future_methods() -> Attribute {
     parse_quote!(#[allow(unstable_name_collisions)])
+}
+
+/// The type and const parameters, as the arguments of a turbofish.
+pub fn explicit_arguments(generics: &syn::Generics) -> TokenStream {
+    let names = generics.params.iter().filter_map(|param| match param {
+        syn::GenericParam::Type(param) => Some(&param.ident),
+        syn::GenericParam::Const(param) => Some(&param.ident),
+        syn::GenericParam::Lifetime(_) => None,
+    });
+    quote!(#(#names),*)
 }
 
 fn parameter_slot(index: usize) -> Ident {

@@ -1,7 +1,7 @@
 //! `#[kernel]`: the launch functions.
 
 use super::bounds::AddMirrors;
-use super::function::Function;
+use super::function::{Function, explicit_arguments};
 use super::{allow_everything, quiet};
 use crate::body::Owner;
 use crate::errors::{self, Errors};
@@ -166,15 +166,11 @@ fn launchers(
 
     let KernelOptions { fast_math, dynamic_addresses, .. } = options;
     let (max_threads, min_blocks) = (options.max_threads.unwrap_or(1024), optional(options.min_blocks));
-    let explicit = generics.params.iter().filter_map(|param| match param {
-        syn::GenericParam::Type(param) => Some(&param.ident),
-        syn::GenericParam::Const(param) => Some(&param.ident),
-        syn::GenericParam::Lifetime(_) => None,
-    });
+    let explicit = explicit_arguments(generics);
     let (name, binds) = (item.sig.ident.unraw().to_string(), arguments.iter().map(|argument| &argument.bind));
     let call = quote! {
         #rt::KernelCall {
-            describe: Self::describe::<#(#explicit),*>,
+            describe: Self::describe::<#explicit>,
             options: {
                 static OPTIONS: #rt::KernelOptions = #rt::KernelOptions {
                     name: #name,

@@ -1,14 +1,16 @@
 //! `#[device]` on impls and traits.
 
 use super::bounds::{AddMirrors, add_mirrors, mirror_of};
-use super::function::Function;
+use super::function::{Function, Original};
+use super::inherent::lookup;
 use super::{conditions, quiet};
 use crate::body::Owner;
 use crate::errors::{self, Errors};
 use crate::names::{self, runtime, twin_of};
 use crate::options::DeviceOptions;
-use proc_macro2::{TokenStream, TokenTree};
+use proc_macro2::{Ident, TokenStream};
 use quote::{ToTokens, quote};
+use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, TraitItem, TypeParamBound, parse_quote};
 
@@ -23,16 +25,43 @@ fn methods(block: &mut ItemImpl) -> impl Iterator<Item = &mut ImplItemFn> {
     })
 }
 
-/// Whether `Self` stands in `tokens` as a type of its own, not as the start of a path.
-fn mentions_self(tokens: TokenStream) -> bool {
-    let tokens: Vec<_> = tokens.into_iter().collect();
-    tokens.iter().enumerate().any(|(index, token)| match token {
-        TokenTree::Group(group) => mentions_self(group.stream()),
-        TokenTree::Ident(name) => {
-            name == "Self" && tokens.get(index + 1).is_none_or(|next| next.to_string() != ":")
+/// The constant of a `#[device]` trait that says how much the macro has seen of an impl.
+fn impl_kind(kind: TokenStream) -> TokenStream {
+    let rt = runtime();
+    let quiet = quiet();
+    quote!(#quiet const __IMPL_KIND: #rt::choice::ImplKind = #rt::choice::ImplKind::#kind;)
+}
+
+fn calls_macro(block: &ItemImpl) -> bool {
+    block.items.iter().any(|item| matches!(item, ImplItem::Macro(_)))
+}
+
+/// Whether rustc can be asked for an inherent method that hides `sig` of the trait impl `block`. The question has no
+/// generic arguments or lifetimes to give.
+fn can_look_up(block: &ItemImpl, sig: &syn::Signature) -> bool {
+    block.trait_.is_some()
+        && block.generics.params.is_empty()
+        && !block.self_ty.to_token_stream().to_string().contains(['&', '\''])
+        && sig.receiver().is_some()
+        && sig.generics.params.is_empty()
+        && !sig.inputs.to_token_stream().to_string().contains("impl ")
+}
+
+/// The method `sig` of the impl `block`.
+fn original(block: &ItemImpl, sig: &syn::Signature, options: &DeviceOptions) -> Original {
+    let rt = runtime();
+    let name = &sig.ident;
+    let implemented = |hidden| quote!(#rt::choice::Membership::Implemented { hidden: #hidden });
+    match &block.trait_ {
+        _ if options.mirror.is_some() => Original { path: None, member: implemented(quote!(false)) },
+        None => Original::own(quote!(Self::#name)),
+        Some((_, path, _)) => {
+            let text = name.unraw().to_string();
+            let hidden =
+                if can_look_up(block, sig) { quote!(__lookup::is_host_method(#text)) } else { quote!(false) };
+            Original { path: Some(quote!(<Self as #path>::#name)), member: implemented(hidden) }
         }
-        _ => false,
-    })
+    }
 }
 
 pub fn expand_trait(mut block: ItemTrait, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
@@ -48,6 +77,9 @@ pub fn expand_trait(mut block: ItemTrait, options: &DeviceOptions, errors: &mut 
         constant_types.contains(&ty).then(|| -> TypeParamBound { parse_quote!(#rt::DeviceValue) })
     };
     block.supertraits.extend(value_bound("Self".into()));
+    let name = &block.ident;
+    let (_, arguments, _) = block.generics.split_for_impl();
+    let as_trait = quote!(<Self as #name #arguments>);
     for item in &mut block.items {
         match item {
             TraitItem::Type(ty) => {
@@ -57,23 +89,24 @@ pub fn expand_trait(mut block: ItemTrait, options: &DeviceOptions, errors: &mut 
             TraitItem::Fn(method) => {
                 let (name, conditions, quiet) =
                     (twin_of(&method.sig.ident), conditions(&method.attrs), quiet());
-                // A twin's result is a tuple, and only a tuple's last field may be unsized.
-                let mut sig = method.sig.clone();
-                if mentions_self(sig.output.to_token_stream()) {
-                    sig.generics
-                        .make_where_clause()
-                        .predicates
-                        .push(parse_quote!(Self: ::core::marker::Sized));
-                }
-                let mut function =
-                    Function { attrs: &mut method.attrs, sig: &mut sig, block: method.default.as_mut() };
-                let twin = function.twin(name, Owner::Other, options, errors);
+                let own_name = &method.sig.ident;
+                let original = Original {
+                    path: Some(quote!(#as_trait::#own_name)),
+                    member: quote!(#rt::choice::Membership::Default(#as_trait::__IMPL_KIND)),
+                };
+                let mut function = Function {
+                    attrs: &mut method.attrs,
+                    sig: &mut method.sig,
+                    block: method.default.as_mut(),
+                };
+                let twin = function.twin(name, Owner::Other, original, options, errors);
                 twins.push(TraitItem::Verbatim(quote!(#conditions #quiet #twin)));
             }
             _ => {}
         }
     }
     block.items.extend(twins);
+    block.items.push(TraitItem::Verbatim(impl_kind(quote!(Host))));
     block.into_token_stream()
 }
 
@@ -90,21 +123,38 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
             errors.at(&path, errors::std_trait(&name.to_string()));
             return block.into_token_stream();
         }
+        let is_marker = ["Copy", "Eq", "Send", "Sync", "Unpin"].iter().any(|std| name == std);
+        if is_marker && block.items.is_empty() {
+            return block.into_token_stream();
+        }
+        let kind = if calls_macro(&block) { quote!(WithMacro) } else { quote!(Device) };
+        block.items.push(ImplItem::Verbatim(impl_kind(kind)));
     }
     AddMirrors.visit_generics_mut(&mut block.generics);
     let (inherent, quiet) = (block.trait_.is_none(), quiet());
     let (mut twins, mut signatures) = (Vec::new(), Vec::new());
+    let header = ItemImpl { items: Vec::new(), ..block.clone() };
     for method in methods(&mut block) {
         let (name, vis, conditions) =
             (method.sig.ident.clone(), method.vis.clone(), conditions(&method.attrs));
         let owner = if inherent { Owner::Inherent(&name) } else { Owner::Other };
-        let twin = function(method).twin(twin_of(&name), owner, options, errors);
+        let original = original(&header, &method.sig, options);
+        let twin = function(method).twin(twin_of(&name), owner, original, options, errors);
         twins.push(quote!(#conditions #quiet #vis #twin));
         signatures.push(function(method).twin_signature(twin_of(&name)));
     }
     let Some(Some(extension)) = &options.mirror else {
+        let looked_up = methods(&mut block).filter(|method| can_look_up(&header, &method.sig));
+        let mut looked_up = Vec::from_iter(looked_up.map(|method| method.sig.ident.clone()));
+        // A method may stand once for each `#[cfg]`.
+        looked_up.sort();
+        looked_up.dedup();
         block.items.extend(twins.into_iter().map(ImplItem::Verbatim));
-        return block.into_token_stream();
+        if looked_up.is_empty() {
+            return block.into_token_stream();
+        }
+        let lookup = lookup(&block.self_ty, &looked_up);
+        return quote!(const _: () = { #lookup #block };);
     };
 
     // Methods of a type of std's go into an extension trait.
@@ -125,7 +175,11 @@ fn std_impl(
     options: &DeviceOptions,
     errors: &mut Errors,
 ) -> TokenStream {
-    let required = names::mirrored_method(&path.segments[path.segments.len() - 1].ident).unwrap_or_default();
+    let last = &path.segments[path.segments.len() - 1];
+    let required = names::mirrored_method(&last.ident).unwrap_or_default();
+    if calls_macro(&block) {
+        errors.at(path, errors::MACRO_IN_IMPL);
+    }
     let mut describer = None;
     for method in methods(&mut block) {
         if method.sig.ident == required {
@@ -141,10 +195,15 @@ fn std_impl(
     let (rt, ty, quiet) = (runtime(), &block.self_ty, quiet());
     let describer = describer.unwrap_or(quote!(#rt::any()));
     let original = options.mirror.is_none().then_some(&block);
+    // The trait is known only by its spelling, so rustc confirms that it is std's.
+    let confirmed = original.map(|_| {
+        let method = Ident::new(&required, last.ident.span());
+        quote!(#rt::same(<Self as #path>::#method, <Self as #rt::known_traits::#last>::#method);)
+    });
     quote! {
         #original
         #quiet impl #impl_generics #mirror for #ty #where_clause {
-            fn callee() -> #rt::Callee { #describer }
+            fn callee() -> #rt::Callee { #confirmed #describer }
         }
     }
 }

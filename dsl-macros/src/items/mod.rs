@@ -5,6 +5,7 @@ mod closure;
 mod data;
 mod derive;
 mod function;
+mod inherent;
 mod kernel;
 mod methods;
 

@@ -102,7 +102,10 @@ impl Printer<'_> {
 
     fn declare_memories(&mut self, all_dynamic: bool) {
         if all_dynamic {
-            self.line(None, "extern __shared__ __align__(16) u8 shared_memory[];");
+            let align_of =
+                |memory: &Memory| if let Space::Shared { align, .. } = memory.space { align } else { 1 };
+            let align = self.kernel.memories.iter().map(align_of).max().unwrap_or(1);
+            self.line(None, format!("extern __shared__ __align__({align}) u8 shared_memory[];"));
         }
         for (id, (memory, used)) in self.kernel.memories.iter().zip(self.kernel.memories_in_use()).enumerate()
         {
@@ -111,8 +114,11 @@ impl Printer<'_> {
             }
             let (name, ty) = (self.names.fresh(memory.display_name()), stored_type(memory.ty));
             let declaration = match &memory.space {
-                Space::Shared { bytes: Some(bytes), .. } if !all_dynamic => {
-                    format!("__shared__ __align__(16) {ty} {name}[{}];", (bytes / memory.ty.size()).max(1))
+                Space::Shared { bytes: Some(bytes), align, .. } if !all_dynamic => {
+                    format!(
+                        "__shared__ __align__({align}) {ty} {name}[{}];",
+                        (bytes / memory.ty.size()).max(1)
+                    )
                 }
                 Space::Shared { offset, .. } => {
                     format!("{ty}* const {name} = ({ty}*)(shared_memory + {offset});")

@@ -1,6 +1,6 @@
 //! The one place that turns users' names and strings into C.
 
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// C++'s keywords, macros that NVRTC may define, and the names that the printer itself writes.
 const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool break case catch char char8_t char16_t \
@@ -15,12 +15,18 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
 
 pub(super) struct Names {
     taken: FxHashSet<String>,
+    /// For each name that was wished for, how many of its numbered forms are taken.
+    tried: FxHashMap<String, usize>,
     temporaries: usize,
 }
 
 impl Default for Names {
     fn default() -> Self {
-        Self { taken: RESERVED.split_whitespace().map(Into::into).collect(), temporaries: 0 }
+        Self {
+            taken: RESERVED.split_whitespace().map(Into::into).collect(),
+            tried: FxHashMap::default(),
+            temporaries: 0,
+        }
     }
 }
 
@@ -46,13 +52,14 @@ impl Names {
 
     pub fn fresh(&mut self, wish: &str) -> String {
         let base = plain(wish);
-        let candidates = std::iter::once(base.clone()).chain((2..).map(|number| format!("{base}_{number}")));
-        let name = candidates
-            .into_iter()
-            .find(|name| !self.taken.contains(name))
-            .expect("there are always more numbers");
-        self.taken.insert(name.clone());
-        name
+        let tried = self.tried.entry(base.clone()).or_default();
+        loop {
+            *tried += 1;
+            let name = if *tried == 1 { base.clone() } else { format!("{base}_{tried}") };
+            if self.taken.insert(name.clone()) {
+                return name;
+            }
+        }
     }
 
     pub fn temporary(&mut self) -> String {

@@ -1,11 +1,15 @@
 //! One instance of a function, with its generics filled in.
 
+use super::choice::{Chosen, Origin};
 use super::{Binder, Layout, Variant, tree::Function};
 use crate::ir::{Alignment, AtomicOp, Op, ScalarType, Scope, WarpOp};
+use smallvec::SmallVec;
 
 pub struct Callee {
     pub(crate) body: Body,
-    pub(crate) receiver: Receiver,
+    /// Empty for a built-in operator, which looks through any references.
+    pub(crate) params: SmallVec<[Indirection; 4]>,
+    pub(crate) origin: Origin,
 }
 
 pub(crate) enum Body {
@@ -13,18 +17,23 @@ pub(crate) enum Body {
     Intrinsic(Intrinsic),
 }
 
-/// The type of the first parameter, as far as a method call needs it to borrow or dereference.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Receiver {
-    pub references: usize,
-    pub mutable: bool,
+/// The references that a type starts with: all that lowering needs of it to borrow, dereference and coerce.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Indirection {
+    pub(crate) references: usize,
+    /// Whether the outermost is `&mut`.
+    pub(crate) mutable: bool,
 }
 
 /// What rustc inferred for a slot.
 #[derive(Clone, Copy)]
 pub enum Resolved {
     Type(ScalarType),
+    /// The impl of an operator.
     Callee(fn() -> Callee),
+    /// The twin that a name led to, and what is known of the function that rustc chose for that name.
+    Call(fn() -> Callee, Chosen),
+    Indirection(Indirection),
     Constant(fn(&mut Binder)),
     Variants(&'static [Variant]),
     Count(usize),
@@ -42,9 +51,12 @@ pub enum Intrinsic {
     Cast(ScalarType),
     Bitcast(ScalarType),
     BitWidth(ScalarType),
-    Discriminant,
+    /// Gives an enum's discriminant as this type, which is that of its `repr`.
+    Discriminant(ScalarType),
     Len,
     Index,
+    /// As `Index`, where Rust finds the array only after it has evaluated the position.
+    IndexArray,
     IndexUnchecked,
     CheckIndex,
     /// Takes a closure, after the length unless that is given here.
@@ -87,20 +99,23 @@ pub enum IterKind {
 
 impl Callee {
     pub fn function(tree: &'static Function, slots: &[Resolved]) -> Self {
-        Self { body: Body::Tree(tree, slots.to_vec()), receiver: Receiver::default() }
+        Self::of(Body::Tree(tree, slots.to_vec()))
     }
 
     pub fn intrinsic(intrinsic: Intrinsic) -> Self {
-        Self { body: Body::Intrinsic(intrinsic), receiver: Receiver::default() }
+        Self::of(Body::Intrinsic(intrinsic))
     }
 
-    pub fn with_receiver<T>(self, _: super::twin::Slot<T>) -> Self {
-        self.with_receiver_named(std::any::type_name::<T>())
+    fn of(body: Body) -> Self {
+        Self { body, params: SmallVec::new(), origin: Origin::STD }
     }
 
-    fn with_receiver_named(mut self, name: &str) -> Self {
-        self.receiver = Receiver { references: leading_references(name), mutable: name.starts_with("&mut ") };
-        self
+    pub fn with_params(self, params: &[Indirection]) -> Self {
+        Self { params: params.into(), ..self }
+    }
+
+    pub fn with_origin(self, origin: Origin) -> Self {
+        Self { origin, ..self }
     }
 }
 
@@ -110,19 +125,26 @@ impl From<Intrinsic> for Callee {
     }
 }
 
-/// No trait can tell a reference from another type without specialisation, so this reads the type's name.
-pub(super) fn leading_references(mut name: &str) -> usize {
-    let mut count = 0;
-    while let Some(rest) = name.strip_prefix('&') {
-        name = rest.strip_prefix("mut ").unwrap_or(rest);
-        count += 1;
+impl Indirection {
+    /// No trait can tell a reference from another type without specialisation, so this reads the type's name.
+    pub fn of<T: ?Sized>(_: super::twin::Slot<T>) -> Self {
+        Self::of_name(std::any::type_name::<T>())
     }
-    count
+
+    fn of_name(mut name: &str) -> Self {
+        let mutable = name.starts_with("&mut ");
+        let mut references = 0;
+        while let Some(rest) = name.strip_prefix('&') {
+            name = rest.strip_prefix("mut ").unwrap_or(rest);
+            references += 1;
+        }
+        Self { references, mutable }
+    }
 }
 
 #[test]
 fn type_names_show_their_references() {
-    use std::any::type_name;
-    assert_eq!(leading_references(type_name::<Option<&u8>>()), 0);
-    assert_eq!(leading_references(type_name::<&'static mut &'static [&'static u8]>()), 2);
+    use super::twin::slot;
+    assert_eq!(Indirection::of(slot::<Option<&u8>>()), Indirection { references: 0, mutable: false });
+    assert_eq!(Indirection::of(slot::<&mut &[&u8]>()), Indirection { references: 2, mutable: true });
 }

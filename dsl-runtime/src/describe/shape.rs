@@ -46,6 +46,7 @@ pub enum Layout {
     Record {
         variant: Option<&'static Variant>,
         size: usize,
+        align: usize,
         fields: &'static [(usize, &'static Layout)],
     },
 }
@@ -69,6 +70,14 @@ impl Layout {
             Self::Scalar(ty) => ty.size(),
             Self::Array(element, len) => element.size() * len,
             Self::Record { size, .. } => size,
+        }
+    }
+
+    pub(crate) fn align(&self) -> usize {
+        match *self {
+            Self::Scalar(ty) => ty.size(),
+            Self::Array(element, _) => element.align(),
+            Self::Record { align, .. } => align,
         }
     }
 

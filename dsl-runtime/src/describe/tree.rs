@@ -30,8 +30,63 @@ pub struct Code {
 
 pub struct Closure {
     pub code: Code,
-    pub captures: &'static [LocalId],
+    pub captures: &'static [Capture],
     pub moves: bool,
+}
+
+/// A variable that a closure names.
+pub struct Capture {
+    pub local: LocalId,
+    /// What the closure does with it. They are listed only for a variable that can change.
+    pub uses: &'static [Use],
+}
+
+/// One mention of a captured variable, or of a field within it.
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub path: &'static [Member],
+    pub access: Access,
+}
+
+#[derive(Clone, Copy)]
+pub enum Access {
+    /// It is borrowed, compared or assigned to.
+    Borrow,
+    /// It is dereferenced, indexed or called.
+    Follow,
+    /// It is matched against a pattern that looks inside it.
+    Inspect,
+    /// It is used by value. The slot, where there is one, says whether that moves it.
+    Take(Option<SlotId>),
+    /// A method is called on it. `moves` says whether a use by value would move it.
+    Receiver { method: SlotId, moves: SlotId },
+}
+
+/// A field of a tuple, struct or variant.
+#[derive(Clone, Copy)]
+pub enum Member {
+    Named(&'static str),
+    At(usize),
+    FromEnd(usize),
+}
+
+/// The last segment of the path of a struct or variant.
+#[derive(Clone, Copy)]
+pub struct Constructor {
+    pub name: &'static str,
+    /// Whether some `use ... as` gives this name, so that it may not be the variant's own.
+    pub may_be_alias: bool,
+}
+
+pub struct Indexing {
+    pub base: Expr,
+    pub index: Expr,
+    /// The `Index` impl.
+    pub shared: SlotId,
+    /// The `IndexMut` impl, if there is one.
+    pub exclusive: SlotId,
+    /// Whether evaluating the index may change a variable.
+    pub has_effects: bool,
 }
 
 pub enum Expr {
@@ -41,24 +96,25 @@ pub enum Expr {
     Local(LocalId),
     Position(Position),
     Constant(SlotId),
+    /// An expression where rustc may have coerced a reference. The slot has the type that it was coerced to.
+    /// A call's arguments need none, since the callee knows its parameters' types.
+    Coerce(Child, SlotId),
     /// A function named as a value.
-    Function(SlotId),
+    Function(&'static str, SlotId),
     Closure(&'static Closure),
     Tuple(&'static [Expr]),
     Array(&'static [Expr]),
     Repeat(Child, SlotId),
     /// A struct or the named variant of an enum, its fields in written order, and the `..base`.
-    Construct(SlotId, &'static str, &'static [(&'static str, Expr)], Option<Child>),
+    Construct(SlotId, Constructor, &'static [(&'static str, Expr)], Option<Child>),
     Range {
         start: Option<Child>,
         end: Option<Child>,
         inclusive: bool,
     },
     Field(Child, &'static str),
-    /// The slots are the `Index` impl and, where a write may follow, the `IndexMut` impl.
-    Index(Child, Child, SlotId, Option<SlotId>),
-    /// The slot counts the references in the operand's type.
-    Deref(Child, SlotId),
+    Index(&'static Indexing),
+    Deref(Child),
     Borrow {
         place: Child,
         mutable: bool,
@@ -73,9 +129,9 @@ pub enum Expr {
     Compound(Child, Child, SlotId, Option<SlotId>),
     /// `_` on the left of an assignment.
     Ignore,
-    Call(SlotId, &'static [Expr]),
+    Call(&'static str, SlotId, &'static [Expr]),
     /// The receiver is the first argument.
-    Method(SlotId, &'static [Expr]),
+    Method(&'static str, SlotId, &'static [Expr]),
     CallValue(Child, &'static [Expr]),
     /// Statements, and the value.
     Block(&'static [Expr], Option<Child>),
@@ -143,10 +199,9 @@ pub enum Pat {
     },
     Tuple(&'static [Pat]),
     Slice(&'static [Pat]),
-    TupleStruct(&'static str, &'static [Pat]),
-    Struct(&'static str, &'static [(&'static str, Pat)]),
-    /// The slot counts the references in the inner pattern's type.
-    Reference(&'static Pat, Option<SlotId>),
+    TupleStruct(Constructor, &'static [Pat]),
+    Struct(Constructor, &'static [(&'static str, Pat)]),
+    Reference(&'static Pat),
     Or(&'static [Pat]),
 }
 

@@ -1,12 +1,13 @@
 //! What a twin is written with.
 //!
-//! A twin has its function's parameters, and returns its result type paired with a *describer*: a closure
-//! of size zero that yields the [`Callee`]. Twins never run. A caller's never-run body ties the describer's
-//! type to a [`Slot`], and since that type has one value, the slot is enough to call it.
+//! A twin has its function's parameters, and returns a [`Twin`]. That holds a *describer*: a closure of size zero
+//! that yields the [`Callee`]. Twins never run. A caller's never-run body makes the same call as the original, so
+//! that rustc infers and coerces alike, and then calls the twin with arguments of the same types. That ties the
+//! describer's type to a [`Slot`], and since that type has one value, the slot is enough to call it.
 
-use super::callee::leading_references;
+use super::choice::{Chosen, Concrete};
 use super::mirror::{self, Mirror};
-use super::{Binder, Callee, DeviceType, DeviceValue, Resolved};
+use super::{Binder, Callee, DeviceType, DeviceValue, Indirection, Resolved};
 use crate::lang::Scalar;
 use std::marker::PhantomData;
 
@@ -24,6 +25,13 @@ impl<T: ?Sized> Copy for Slot<T> {}
 pub trait Describe: Fn() -> Callee + Copy {}
 
 impl<D: Fn() -> Callee + Copy> Describe for D {}
+
+/// What a twin returns: the types of its function's result, of `self` if it is a method, and of its describer.
+pub struct Twin<Result: ?Sized, Receiver: ?Sized, D>(Slot<Result>, Slot<Receiver>, D);
+
+pub fn twin<Result: ?Sized, Receiver: ?Sized, D>(describer: D) -> Twin<Result, Receiver, D> {
+    Twin(slot(), slot(), describer)
+}
 
 /// `!`, which stable Rust allows only as a return type.
 pub type Never = <fn() -> ! as Returns>::Output;
@@ -80,25 +88,48 @@ pub fn pin_ref<T: ?Sized>(_: Slot<T>, place: &T) -> &T {
     place
 }
 
+pub fn place_of<'a, T: ?Sized>(_: Slot<T>) -> &'a mut T {
+    any()
+}
+
+pub fn reference<T: Reference>(operand: &T) -> &T {
+    operand
+}
+
+/// Hides a type from rustc's expectations: what the context expects of `Output` is not demanded of the arguments.
+pub trait Unexpected {
+    type Output;
+}
+
+impl<T> Unexpected for Slot<T> {
+    type Output = T;
+}
+
+/// As [`pin`], where the context's type is only a hint.
+pub fn observe<T>(_: Slot<T>, _: T) -> <Slot<T> as Unexpected>::Output {
+    any()
+}
+
 /// `check` holds a pattern that compiles only if the value came from a constructor, not a function.
 pub fn constructed<T>(_: Slot<T>, value: T, _check: fn(T)) -> T {
     value
 }
 
-/// The result is a projection so that what the context expects of it, perhaps after a coercion, is not
-/// demanded of the twin.
-pub fn call<T: Twin>(_: Slot<T::Describer>, _twin: T) -> T::Result {
+/// Ties the describer of a function's twin. `result` is that of a call of the function with the same arguments.
+pub fn link_function<R, Receiver: ?Sized, D>(_: Slot<D>, _result: R, _: Twin<R, Receiver, D>) {}
+
+/// The function item that a path names. `_link` holds the call of its twin.
+pub fn named<F>(_: Slot<F>, function: F, _link: ()) -> F {
+    function
+}
+
+/// Ties the describer and the receiver of a method's twin, and gives its result.
+pub fn link_method<R, Receiver: ?Sized, D>(
+    _: Slot<D>,
+    _: Slot<Receiver>,
+    _: Twin<R, Receiver, D>,
+) -> <Slot<R> as Unexpected>::Output {
     any()
-}
-
-pub trait Twin {
-    type Result;
-    type Describer;
-}
-
-impl<R, D> Twin for (R, D) {
-    type Result = R;
-    type Describer = D;
 }
 
 pub fn constant<T, F: Fn() -> T>(_: Slot<F>, _: F) -> T {
@@ -131,10 +162,12 @@ pub fn printable<T: Printable + ?Sized>(value: &T) -> &T {
     value
 }
 
-pub fn function<Args, F: Arity<Args>, D>(
+/// Ties a function that is named as a value, and the describer of its twin.
+pub fn function<Args, F: Arity<Args>, Receiver: ?Sized, D>(
     _: Slot<D>,
+    _: Slot<F>,
     _: F,
-    _twin: impl Arity<Args, Output = (F::Output, D)>,
+    _twin: impl Arity<Args, Output = Twin<F::Output, Receiver, D>>,
 ) -> F::Function {
     any()
 }
@@ -153,7 +186,7 @@ macro_rules! arities {
 
         impl<T> NoTwin<$count, T> {
             #[allow(clippy::too_many_arguments)]
-            pub fn on_device<R, $($arg),*>($(_: $arg),*) -> (R, fn() -> Callee)
+            pub fn on_device<R, $($arg),*>($(_: $arg),*) -> Twin<R, (), fn() -> Callee>
             where
                 T: DeviceFunction,
             {
@@ -217,8 +250,8 @@ pub fn scalar<T: Scalar>(_: Slot<T>) -> Resolved {
     Resolved::Type(T::TYPE)
 }
 
-pub fn callee<D: Describe>(_: Slot<D>) -> Resolved {
-    Resolved::Callee(describe::<D>)
+pub fn called<D: Describe, F>(_: Slot<D>, function: Slot<F>) -> Resolved {
+    Resolved::Call(describe::<D>, Chosen::item(function))
 }
 
 pub fn describe<D: Describe>() -> Callee {
@@ -237,12 +270,8 @@ pub fn array_len<T, const N: usize>(_: Slot<[T; N]>) -> Resolved {
     Resolved::Count(N)
 }
 
-pub fn references<T: ?Sized>(_: Slot<T>) -> Resolved {
-    Resolved::Count(leading_references(std::any::type_name::<T>()))
-}
-
-pub fn dereferenced<T: Reference>(slot: Slot<T>) -> Resolved {
-    references(slot)
+pub fn coerced<T: ?Sized>(target: Slot<T>) -> Resolved {
+    Resolved::Indirection(Indirection::of(target))
 }
 
 pub fn operator<Trait, L: Mirror<Trait, R> + ?Sized, R: ?Sized>(
@@ -270,7 +299,18 @@ pub trait HasIndexMut {
     fn mutable_index(&self) -> Resolved;
 }
 
-pub trait HasNeither {
+pub trait HasConcreteReceiver {
+    fn method_call(&self) -> Resolved;
+}
+
+pub trait HasCopy {
+    fn moves(&self) -> Resolved {
+        Resolved::Flag(false)
+    }
+}
+
+/// The answers where the answer is no.
+pub trait HasNeither<L: ?Sized, R: ?Sized> {
     fn built_in_assign(&self) -> Resolved {
         Resolved::Flag(false)
     }
@@ -278,7 +318,27 @@ pub trait HasNeither {
     fn mutable_index(&self) -> Resolved {
         Resolved::Flag(false)
     }
+
+    fn method_call(&self) -> Resolved
+    where
+        R: Describe + Sized,
+    {
+        Resolved::Call(describe::<R>, Chosen::Method(None))
+    }
+
+    /// A `&mut` may be reborrowed instead, so its indirection is the answer.
+    fn moves(&self) -> Resolved {
+        coerced(slot::<L>())
+    }
 }
+
+impl<L: Concrete + ?Sized, D: Describe> HasConcreteReceiver for Probe<L, D> {
+    fn method_call(&self) -> Resolved {
+        Resolved::Call(describe::<D>, Chosen::Method(Some(L::HOST_METHODS)))
+    }
+}
+
+impl<L: Copy, R: ?Sized> HasCopy for Probe<L, R> {}
 
 impl<L: BuiltIn, R: BuiltIn> HasBuiltInAssign for Probe<L, R> {}
 
@@ -288,7 +348,7 @@ impl<L: Mirror<mirror::IndexMut, R> + ?Sized, R> HasIndexMut for Probe<L, R> {
     }
 }
 
-impl<L: ?Sized, R: ?Sized> HasNeither for &Probe<L, R> {}
+impl<L: ?Sized, R: ?Sized> HasNeither<L, R> for &Probe<L, R> {}
 
 /// `#[device]` implements these for its type, which conflicts with the blanket impls if it has the std trait.
 pub trait DeviceTypesCannotImplementDrop {}
@@ -299,6 +359,6 @@ impl<T: Drop> DeviceTypesCannotImplementDrop for T {}
 impl<T: std::ops::Deref> DeviceTypesCannotImplementDeref for T {}
 
 /// The callee of the twin that `call` would call.
-pub(crate) fn callee_of<R, D: Describe>(_call: impl FnOnce() -> (R, D)) -> Callee {
+pub(crate) fn callee_of<R, D: Describe>(_call: impl FnOnce() -> Twin<R, (), D>) -> Callee {
     describe::<D>()
 }

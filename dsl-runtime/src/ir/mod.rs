@@ -99,6 +99,7 @@ pub(crate) enum Space {
     Shared {
         offset: usize,
         bytes: Option<usize>,
+        align: usize,
     },
     Local {
         len: usize,
@@ -343,7 +344,7 @@ impl Kernel {
     /// Bytes of shared memory before the launch-sized part.
     pub fn fixed_shared_bytes(&self) -> usize {
         let end = |memory: &Memory| match memory.space {
-            Space::Shared { offset, bytes } => offset + bytes.unwrap_or(0),
+            Space::Shared { offset, bytes, .. } => offset + bytes.unwrap_or(0),
             _ => 0,
         };
         self.memories.iter().map(end).max().unwrap_or(0)

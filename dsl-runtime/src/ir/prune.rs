@@ -62,17 +62,23 @@ pub(super) fn remove_unused_declarations(kernel: &mut Kernel) {
         Param::Buffer(memory, _) => used[memory.0],
     });
 
-    let mut end = 0;
+    let mut end = 0usize;
+    let mut launch_sized_align = 1;
     for (memory, used) in kernel.memories.iter_mut().zip(used) {
-        if let Space::Shared { offset, bytes: Some(bytes) } = &mut memory.space {
-            // Every array starts where a 16-byte vector may.
-            (*offset, *bytes) = (end, if used { bytes.next_multiple_of(16) } else { 0 });
-            end += *bytes;
+        match &mut memory.space {
+            Space::Shared { offset, bytes: Some(bytes), align } if used => {
+                *offset = end.next_multiple_of(*align);
+                *bytes = bytes.next_multiple_of(*align);
+                end = *offset + *bytes;
+            }
+            Space::Shared { bytes: Some(bytes), .. } => *bytes = 0,
+            Space::Shared { align, .. } => launch_sized_align = launch_sized_align.max(*align),
+            _ => {}
         }
     }
     for memory in &mut kernel.memories {
-        if let Space::Shared { offset, bytes: None } = &mut memory.space {
-            *offset = end;
+        if let Space::Shared { offset, bytes: None, .. } = &mut memory.space {
+            *offset = end.next_multiple_of(launch_sized_align);
         }
     }
 

@@ -1,15 +1,31 @@
 //! Rewrites that change nothing but how the printed code reads.
 
 use super::{Action, Kernel, Label, Op, Operand, Role, Stmt, Var, VarId, walk};
+use rustc_hash::FxHashMap;
 
 /// Only the latest copies are forwarded, which keeps the pass linear.
 const MOST_COPIES: usize = 16;
 
+/// Each jump that becomes an `if` nests the rest of its block one deeper, so a block with more keeps its jumps.
+const MOST_NESTED_JUMPS: usize = 32;
+
 /// Turns jumps to the end of a block, as `match` and early returns leave them, into `if` and `else`.
 pub(super) fn restructure(body: &mut Vec<Stmt>) {
+    let mut jumps = FxHashMap::default();
+    walk(body, &mut |stmt| {
+        if let Action::Break(label) = stmt.action {
+            *jumps.entry(label).or_default() += 1;
+        }
+    });
+    restructure_with(body, &jumps);
+}
+
+fn restructure_with(body: &mut Vec<Stmt>, jumps: &FxHashMap<Label, usize>) {
     for mut stmt in std::mem::take(body) {
-        stmt.action.bodies_mut().for_each(restructure);
-        if let Action::Block(label, inner) = &mut stmt.action {
+        stmt.action.bodies_mut().for_each(|inner| restructure_with(inner, jumps));
+        if let Action::Block(label, inner) = &mut stmt.action
+            && jumps.get(label).is_none_or(|&count| count <= MOST_NESTED_JUMPS)
+        {
             remove_final_breaks(inner, *label);
             if !breaks_to(inner, *label) {
                 body.append(inner);

@@ -51,6 +51,7 @@ macro_rules! tuples {
             const LAYOUT: &'static Layout = &Layout::Record {
                 variant: None,
                 size: size_of::<Self>(),
+                align: align_of::<Self>(),
                 fields: &[$((std::mem::offset_of!(Self, $index), $name::LAYOUT)),*],
             };
         }

@@ -16,8 +16,11 @@ pub trait Divisor: Int {
     }
 }
 
+#[device]
 impl Divisor for u32 {}
+#[device]
 impl Divisor for u64 {}
+#[device]
 impl Divisor for usize {}
 
 /// A divisor prepared on the host, so that the device divides by it in a few instructions.

@@ -207,6 +207,7 @@ macro_rules! floats {
             const HIGHEST: Self = $ty::INFINITY;
         }
 
+        #[device]
         impl Float for $ty {
             type Bits = $bits;
             const NAN: Self = $ty::NAN;

@@ -395,6 +395,7 @@ macro_rules! integers {
             const HIGHEST: Self = $ty::MAX;
         }
 
+        #[device]
         impl Int for $ty {
             type Signed = $signed;
             type Unsigned = $unsigned;

@@ -2,6 +2,7 @@
 
 use super::Element;
 use super::std_items::compare;
+use crate::describe::choice::Concrete;
 use crate::describe::mirror::{self, Mirror, Primitive};
 use crate::describe::twin::{BuiltIn, CastTarget, Printable, any, callee_of};
 use crate::describe::{Binder, Callee, DeviceValue, Intrinsic, Layout, Stored};
@@ -99,7 +100,9 @@ impl<T: Scalar, U: Scalar> Mirror<mirror::From, U> for T {
 
 macro_rules! scalars {
     ($($ty:ident = $name:ident, literals($int:ty, $float:ty), |$value:ident| $to:expr, |$bits:ident| $from:expr;)*) => {$(
+        #[device]
         impl Scalar for $ty {}
+        impl Concrete for $ty {}
         impl Primitive for $ty {}
         impl Printable for $ty {}
 

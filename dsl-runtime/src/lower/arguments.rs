@@ -3,7 +3,7 @@
 use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::tree::Pat;
-use crate::describe::{Binder, Body, Token};
+use crate::describe::{Body, Token};
 use crate::error::Location;
 use crate::ir::{Constant, Operand, Param, Role, ScalarType, Space};
 
@@ -24,10 +24,8 @@ impl Lowerer {
         self.call(callee, args)
     }
 
-    pub(super) fn constant(&mut self, bind: fn(&mut Binder)) -> Flow {
-        let mut binder = Binder::default();
-        binder.comptime(bind);
-        self.parse(&mut binder.signature.iter().peekable(), "")
+    pub(super) fn parse_constant(&mut self, signature: &[Token]) -> Flow {
+        self.parse(&mut signature.iter().peekable(), "")
     }
 
     /// With narrow addresses, `usize::MAX` and its kin become the narrow type's limits.

@@ -1,11 +1,10 @@
-//! Inlines functions and closures.
+//! Inlines functions, and coerces their arguments.
 
 use super::control::Join;
-use super::place::Member;
-use super::value::{Form, Place, Value};
+use super::value::{Place, Value};
 use super::{Flow, Lowerer, Stop};
-use crate::describe::tree::{Closure, Code, Expr, Function, LabelId, SlotId};
-use crate::describe::{Body, Callee, Resolved};
+use crate::describe::tree::{Code, Expr, Function, LabelId, SlotId};
+use crate::describe::{Body, Callee, Describer, Indirection, Resolved};
 use crate::error::Location;
 use std::rc::Rc;
 
@@ -15,16 +14,10 @@ const DEEPEST: usize = 200;
 /// A call in progress.
 pub(super) struct Activation {
     pub function: &'static Function,
-    slots: Rc<[Resolved]>,
+    pub slots: Rc<[Resolved]>,
     pub locals: Vec<Option<Place>>,
     /// The open targets of `break` and, marked `true`, of `continue`.
     pub labels: Vec<(LabelId, bool, Join)>,
-}
-
-pub(super) struct ClosureInstance {
-    closure: &'static Closure,
-    function: &'static Function,
-    slots: Rc<[Resolved]>,
 }
 
 impl Lowerer {
@@ -36,11 +29,53 @@ impl Lowerer {
         self.current().slots[slot]
     }
 
+    /// The impl of an operator.
     pub(super) fn callee(&mut self, slot: SlotId) -> Callee {
         match self.slot(slot) {
             Resolved::Callee(describe) => describe(),
             _ => unreachable!("the macro made this slot a callee"),
         }
+    }
+
+    /// The function that rustc chose for `name`, or an error if the twin in `slot` may be another's.
+    pub(super) fn chosen(&mut self, name: &str, slot: SlotId) -> Flow<(Describer, Callee)> {
+        let Resolved::Call(describe, chosen) = self.slot(slot) else {
+            unreachable!("the macro made this slot a call")
+        };
+        let callee = describe();
+        match callee.origin.objection(name, chosen) {
+            Some(objection) => Err(self.error(objection)),
+            None => Ok((Describer(describe), callee)),
+        }
+    }
+
+    /// The type of `self` in the method of `slot`.
+    pub(super) fn receiver_of(&mut self, slot: SlotId) -> Flow<Indirection> {
+        match self.slot(slot) {
+            Resolved::Call(describe, _) if let Some(receiver) = describe().params.first() => Ok(*receiver),
+            _ => Err(self.unexpected("a method")),
+        }
+    }
+
+    /// The value of `expr`, coerced to the parameter of `callee` at `position`.
+    pub(super) fn argument(&mut self, callee: &Callee, position: usize, expr: &'static Expr) -> Flow {
+        match callee.params.get(position) {
+            Some(param) => self.coerced(expr, *param),
+            None => self.value(expr),
+        }
+    }
+
+    /// Calls `callee` with `values`, followed by those of `exprs`.
+    pub(super) fn call_with(
+        &mut self,
+        callee: Callee,
+        mut values: Vec<Value>,
+        exprs: impl IntoIterator<Item = &'static Expr>,
+    ) -> Flow {
+        for expr in exprs {
+            values.push(self.argument(&callee, values.len(), expr)?);
+        }
+        self.call(callee, values)
     }
 
     pub(super) fn call(&mut self, callee: Callee, args: Vec<Value>) -> Flow {
@@ -58,7 +93,7 @@ impl Lowerer {
         }
     }
 
-    fn run(&mut self, activation: Activation, code: &'static Code, args: Vec<Value>) -> Flow {
+    pub(super) fn run(&mut self, activation: Activation, code: &'static Code, args: Vec<Value>) -> Flow {
         if self.calls.len() == DEEPEST {
             return Err(self.recursion());
         }
@@ -119,62 +154,14 @@ impl Lowerer {
         self.jump(join, value)
     }
 
-    pub(super) fn method_call(&mut self, slot: SlotId, args: &'static [Expr]) -> Flow {
-        let callee = self.callee(slot);
-        let (wanted, mutable) = (callee.receiver.references, callee.receiver.mutable);
-        let receiver = self.place(&args[0], mutable)?;
-        let mut values = vec![match self.strip_to(receiver, wanted)? {
-            (place, references) if references == wanted => self.load(&place)?,
-            (place, _) => self.borrow(place, mutable)?,
-        }];
-        values.extend(self.values(&args[1..])?);
-        self.call(callee, values)
-    }
-
-    pub(super) fn closure(&mut self, closure: &'static Closure) -> Flow {
-        let captures = closure.captures.iter().map(|&local| {
-            let place = self.local(local);
-            if closure.moves { self.load(&place) } else { Ok(place.pointer()) }
-        });
-        let captures = captures.collect::<Flow<_>>()?;
-        let Activation { function, slots, .. } = self.current();
-        Ok(Value::Record(
-            Form::Closure(Rc::new(ClosureInstance { closure, function, slots: slots.clone() })),
-            captures,
-        ))
-    }
-
-    /// Calls the closure or function at `place`.
-    pub(super) fn call_value(&mut self, place: Place, args: Vec<Value>) -> Flow {
-        let place = self.strip(place)?;
-        self.through(&place, &mut |this, place| match this.load(place)? {
-            Value::Record(Form::Function(describer), first) => {
-                this.call(describer.0(), [&first[..], &args].concat())
-            }
-            Value::Record(Form::Closure(instance), _) => {
-                this.call_closure(&instance, place.clone(), args.clone())
-            }
-            _ => Err(this.error("this cannot be called on the device")),
-        })
-    }
-
-    fn call_closure(&mut self, instance: &ClosureInstance, mut place: Place, args: Vec<Value>) -> Flow {
-        let ClosureInstance { closure, function, .. } = *instance;
-        if closure.moves
-            && let Place::Value(captures) = place
-        {
-            // A `FnOnce` changes its captures without being `mut`.
-            place = self.variable_with(None, captures)?;
-        }
-        let mut locals = vec![None; function.locals.len()];
-        for (index, &local) in closure.captures.iter().enumerate() {
-            let capture = self.field(&place, None, Member::At(index))?;
-            locals[local] = Some(if closure.moves { capture } else { self.deref(&capture)? });
-        }
-        self.run(
-            Activation { function, slots: instance.slots.clone(), locals, labels: Vec::new() },
-            &closure.code,
-            args,
-        )
+    pub(super) fn method_call(&mut self, name: &str, slot: SlotId, args: &'static [Expr]) -> Flow {
+        let (_, callee) = self.chosen(name, slot)?;
+        let wanted = *callee.params.first().ok_or_else(|| self.unexpected("a method"))?;
+        let receiver = self.place(&args[0], wanted.mutable)?;
+        let receiver = match self.strip_to(receiver, wanted.references)? {
+            (place, references) if references == wanted.references => self.load(&place)?,
+            (place, _) => self.borrow(place, wanted.mutable)?,
+        };
+        self.call_with(callee, vec![receiver], &args[1..])
     }
 }

@@ -14,6 +14,7 @@ pub(super) enum FrameKind {
     Branch,
     /// `stale` says that this pass relied on something that it then changed.
     Loop {
+        id: LoopId,
         stale: bool,
     },
     /// A block whose end several paths may reach, each with a value.
@@ -24,6 +25,9 @@ pub(super) enum FrameKind {
         result: Node,
     },
 }
+
+/// What stays the same about a loop when the one around it is lowered again: its line, and how many frames are open.
+pub(super) type LoopId = (u32, usize);
 
 /// An open `Join` frame.
 #[derive(Clone, Copy)]
@@ -67,7 +71,7 @@ impl Lowerer {
         (result, kind)
     }
 
-    /// Ends the thread. It also marks code that cannot be reached.
+    /// Ends the thread. It also marks code that Rust's rules, or a failed check, make unreachable.
     pub(super) fn exit(&mut self) -> Stop {
         self.emit(Action::Exit, &[], &[]);
         Stop::Diverged
@@ -217,11 +221,15 @@ impl Lowerer {
     ) -> Flow {
         self.labeled(|this, exit| {
             let FrameKind::Join { label, .. } = this.frames[exit.0].kind else { unreachable!("just opened") };
+            let id = (this.at.line, this.frames.len());
+            if !this.frames.iter().any(|frame| matches!(frame.kind, FrameKind::Loop { .. })) {
+                this.changed_in_loops.clear();
+            }
             for _ in 0..MOST_PASSES {
                 let mut body = Vec::new();
                 let (flow, frame) =
-                    this.nested(FrameKind::Loop { stale: false }, &mut body, |this| pass(this, exit));
-                if !matches!(frame, FrameKind::Loop { stale: true }) {
+                    this.nested(FrameKind::Loop { id, stale: false }, &mut body, |this| pass(this, exit));
+                if !matches!(frame, FrameKind::Loop { stale: true, .. }) {
                     reached(flow)?;
                     this.emit(Action::Loop(label, unroll, body), &[], &[]);
                     return Err(Stop::Diverged);

@@ -1,13 +1,12 @@
-//! Expressions, as values and as places.
+//! Expressions as values.
 
 use super::control::Join;
-use super::place::Member;
 use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::describe::tree::{Expr, Literal, LocalId, Pat, SlotId, Type};
-use crate::describe::{Describer, RANGE, RANGE_INCLUSIVE, Resolved};
+use crate::describe::tree::{Constructor, Expr, Literal, LocalId, Member, Pat, SlotId, Type};
+use crate::describe::{Indirection, RANGE, RANGE_INCLUSIVE, Resolved, Variant};
 use crate::error::Location;
-use crate::ir::{Constant, Operand, ScalarType};
+use crate::ir::{Constant, Op, Operand, ScalarType};
 
 type Child = Option<&'static Expr>;
 
@@ -21,7 +20,7 @@ fn has_bindings(condition: &Expr) -> bool {
 }
 
 impl Lowerer {
-    fn at_line<T>(&mut self, line: u32, inside: impl FnOnce(&mut Self) -> T) -> T {
+    pub(super) fn at_line<T>(&mut self, line: u32, inside: impl FnOnce(&mut Self) -> T) -> T {
         let (outer, function) = (self.at, self.current().function);
         if !function.tracks_caller {
             self.at = Location { file: function.file, line };
@@ -48,6 +47,13 @@ impl Lowerer {
             unreachable!("the macro made this slot a count")
         };
         count
+    }
+
+    fn indirection_in(&mut self, slot: SlotId) -> Indirection {
+        let Resolved::Indirection(indirection) = self.slot(slot) else {
+            unreachable!("the macro made this slot a coercion")
+        };
+        indirection
     }
 
     pub(super) fn constant_in(&mut self, slot: SlotId) -> Flow {
@@ -87,15 +93,19 @@ impl Lowerer {
             }
             Expr::Position(position) => Ok(self.position(position).into()),
             Expr::Constant(slot) => self.constant_in(slot),
-            Expr::Function(slot) => match self.slot(slot) {
-                Resolved::Callee(describe) => {
-                    Ok(Value::Record(Form::Function(Describer(describe)), [].into()))
-                }
-                _ => unreachable!("the macro made this slot a callee"),
-            },
+            Expr::Coerce(value, slot) => {
+                let to = self.indirection_in(slot);
+                self.coerced(value, to)
+            }
+            Expr::Function(name, slot) => {
+                Ok(Value::Record(Form::Function(self.chosen(name, slot)?.0), [].into()))
+            }
             Expr::Closure(closure) => self.closure(closure),
             Expr::Tuple(fields) => Ok(Value::tuple(self.values(fields)?)),
-            Expr::Array(elements) => Ok(Value::Array(self.values(elements)?.into())),
+            Expr::Array(elements) => {
+                let elements = self.values(elements)?;
+                self.array_of(elements)
+            }
             Expr::Repeat(element, len) => Ok(Value::Repeat(self.value(element)?.into(), self.count_in(len))),
             Expr::Construct(slot, name, fields, base) => self.construct(slot, name, fields, base),
             Expr::Range { start, end, inclusive } => {
@@ -123,21 +133,26 @@ impl Lowerer {
             }
             Expr::Cast(value, ty) => {
                 let (value, ty) = (self.value(value)?, self.scalar_type(ty));
-                let operand =
-                    if let Value::Scalar(operand) = value { operand } else { self.discriminant(&value, ty)? };
+                let operand = if let Value::Scalar(operand) = value {
+                    operand
+                } else {
+                    self.discriminant(&value, self.resolve(ty))?
+                };
                 Ok(self.cast(operand, self.resolve(ty)).into())
             }
             Expr::Assign(place, value) => {
                 let value = self.value(value)?;
                 self.assign(place, value).map(|()| Value::unit())
             }
-            Expr::Call(slot, args) => {
-                let (callee, args) = (self.callee(slot), self.values(args)?);
-                self.call(callee, args)
+            Expr::Call(name, slot, args) => {
+                let (_, callee) = self.chosen(name, slot)?;
+                self.call_with(callee, Vec::new(), args)
             }
-            Expr::Method(slot, args) => self.method_call(slot, args),
+            Expr::Method(name, slot, args) => self.method_call(name, slot, args),
             Expr::CallValue(callee, args) => {
-                let (callee, args) = (self.place(callee, false)?, self.values(args)?);
+                let callee = self.place(callee, false)?;
+                let callee = self.strip(callee)?;
+                let args = self.values(args)?;
                 self.call_value(callee, args)
             }
             Expr::Block(statements, value) => {
@@ -181,40 +196,14 @@ impl Lowerer {
         }
     }
 
-    /// `mutable` says that the place may be written.
-    pub(super) fn place(&mut self, expr: &'static Expr, mutable: bool) -> Flow<Place> {
-        match *expr {
-            Expr::At(line, inner) => self.at_line(line, |this| this.place(inner, mutable)),
-            Expr::Local(local) => Ok(self.local(local)),
-            Expr::Field(base, name) => {
-                let base = self.place(base, mutable)?;
-                let base = self.strip(base)?;
-                self.field(&base, None, Member::Named(name))
-            }
-            Expr::Index(base, index, shared, exclusive) => {
-                let base = self.place(base, mutable)?;
-                let (base, index) = (self.strip(base)?, self.value(index)?);
-                let slot = if mutable { exclusive.unwrap_or(shared) } else { shared };
-                let Resolved::Callee(describe) = self.slot(slot) else {
-                    return Err(self.error("this uses an `impl IndexMut` that lacks `#[device]`"));
-                };
-                let element = self.call(describe(), vec![base.pointer(), index])?;
-                self.deref(&Place::Value(element))
-            }
-            Expr::Deref(pointer, slot) => {
-                let (pointer, references) = (self.place(pointer, mutable)?, self.count_in(slot));
-                Ok(self.strip_to(pointer, references - 1)?.0)
-            }
-            _ => match self.value(expr)? {
-                value if mutable && value.pointee().is_none() => self.variable_with(None, value),
-                value => Ok(Place::Value(value)),
-            },
-        }
-    }
-
     fn assign(&mut self, target: &'static Expr, value: Value) -> Flow<()> {
         match target {
             Expr::Ignore => Ok(()),
+            Expr::Coerce(target, slot) => {
+                let to = self.indirection_in(*slot);
+                let value = self.coerce(value, to.references)?;
+                self.assign(target, value)
+            }
             Expr::Tuple(targets) => targets.iter().enumerate().try_for_each(|(index, target)| {
                 let whole = Place::Value(value.clone());
                 let part = match value.array_len() {
@@ -234,15 +223,17 @@ impl Lowerer {
     fn construct(
         &mut self,
         slot: SlotId,
-        name: &str,
+        constructor: Constructor,
         written: &'static [(&'static str, Expr)],
         base: Child,
     ) -> Flow {
         let Resolved::Variants(variants) = self.slot(slot) else {
             unreachable!("the macro made this slot a type")
         };
-        let variant = variants.iter().find(|variant| variant.family.is_empty() || variant.name == name);
-        let variant = variant.ok_or_else(|| self.renamed_variant(name))?;
+        let is_meant = |variant: &&Variant| {
+            variant.family.is_empty() || (variant.name == constructor.name && !constructor.may_be_alias)
+        };
+        let variant = variants.iter().find(is_meant).ok_or_else(|| self.renamed_variant(constructor.name))?;
         let values = written.iter().map(|(_, value)| self.value(value)).collect::<Flow<Vec<_>>>()?;
         let base = base.map(|base| self.place(base, false)).transpose()?;
         let fields = variant.fields.iter().map(|field| {
@@ -263,16 +254,23 @@ impl Lowerer {
 
     /// An enum's discriminant, as a `ty`.
     pub(super) fn discriminant(&mut self, value: &Value, ty: ScalarType) -> Flow<Operand> {
-        let of = |this: &mut Self, form: &Form| match form {
-            Form::Variant(variant) => Ok(Operand::new(this.resolve(ty), variant.discriminant as u128).into()),
+        let of = |this: &Self, form: &Form| match form {
+            Form::Variant(variant) => Ok(Operand::new(ty, variant.discriminant as u128)),
             _ => Err(this.error("only numbers and enums can be cast")),
         };
-        let number = match self.plain(value)? {
-            Value::Choice(tag, cases) => self.choose(tag, &cases, &mut |this, (form, _)| of(this, form)),
-            Value::Record(form, _) => of(self, &form),
+        match value {
+            Value::Record(form, _) => of(self, form),
+            Value::Choice(tag, cases) => {
+                let mut number = of(self, &cases[0].0)?;
+                for (form, _) in &cases[1..] {
+                    let own = self.tag_of(form);
+                    let is_this = self.compute(Op::Eq, &[*tag, own]);
+                    number = self.compute(Op::Select, &[is_this, of(self, form)?, number]);
+                }
+                Ok(number)
+            }
             _ => of(self, &Form::Tuple),
-        };
-        Ok(number?.operand())
+        }
     }
 
     fn let_statement(&mut self, pattern: &'static Pat, value: Child, otherwise: Child) -> Flow<()> {

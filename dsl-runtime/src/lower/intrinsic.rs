@@ -1,12 +1,22 @@
 //! The functions that `lang` declares with `#[intrinsic]`.
 
-use super::value::{Form, Place, Value};
+use super::memory::VECTOR_BYTES;
+use super::value::{Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::{Intrinsic, Layout};
-use crate::ir::{Action, CheckKind, Op, Operand, Register, ScalarType, Space};
+use crate::ir::{Action, CheckKind, Op, Operand, Register, ScalarType, Space, Unroll};
 
-/// The most elements that `from_fn` and vector accesses write out one by one.
+/// The most elements of a `Sequence` or a vector, which are written out one by one.
 const LONGEST_BUILT: usize = 1 << 16;
+
+/// `from_fn` writes out this many elements, those of the calls around it counted. Beyond that it is a loop.
+const MOST_WRITTEN_OUT: usize = 1024;
+
+/// So few are always written out, so that they can stay in registers.
+const FEW: usize = 32;
+
+/// From sm_80 on, the system keeps this many bytes before a block's shared memory.
+const MOST_SHARED_ALIGN: usize = 1024;
 
 impl Lowerer {
     /// The value of `operand`, which is `what` and must be a constant.
@@ -24,6 +34,28 @@ impl Lowerer {
                 "{len} elements are more than the {LONGEST_BUILT} that one thread can build"
             ))),
         }
+    }
+
+    fn build_array(&mut self, len: usize, element: Value) -> Flow {
+        let element = self.variable_with(None, element)?;
+        let copies = self.written_out.saturating_mul(len);
+        if len <= FEW || copies <= MOST_WRITTEN_OUT {
+            let outer = std::mem::replace(&mut self.written_out, copies);
+            let elements =
+                (0..len).map(|index| self.call_value(element.clone(), vec![self.size(index).into()]));
+            let elements = elements.collect::<Flow<_>>();
+            self.written_out = outer;
+            return Ok(Value::Array(elements?));
+        }
+        let node = self.new_node(None);
+        self.make_array(&node, len)?;
+        let array = Place::Local(node.clone(), self.size(0));
+        self.count("i", (self.size(0), self.size(len)), Unroll::Auto, |this, index, _| {
+            let value = this.call_value(element.clone(), vec![index.into()])?;
+            let place = this.element(&array, index)?;
+            this.store(&place, value)
+        })?;
+        Ok(Value::Frozen(node, self.size(0)))
     }
 
     pub(super) fn intrinsic(&mut self, intrinsic: Intrinsic, args: &[Value]) -> Flow {
@@ -44,33 +76,29 @@ impl Lowerer {
             Intrinsic::Cast(ty) => self.cast(first.operand(), self.resolve(ty)).into(),
             Intrinsic::Bitcast(ty) => self.bitcast(first.operand(), ty).into(),
             Intrinsic::BitWidth(ty) => Operand::new(ScalarType::U32, self.resolve(ty).bits().into()).into(),
-            Intrinsic::Discriminant => match self.load(&target)? {
-                value @ (Value::Record(Form::Variant(_), _) | Value::Choice(..)) => {
-                    self.discriminant(&value, ScalarType::I64)?.into()
-                }
-                _ => unreachable!("only derives call this"),
-            },
+            Intrinsic::Discriminant(ty) => {
+                let value = self.load(&target)?;
+                self.discriminant(&value, self.resolve(ty))?.into()
+            }
             Intrinsic::Len => self.len(&target)?.into(),
-            Intrinsic::Index => self.index(&target, &last)?.pointer(),
+            Intrinsic::Index | Intrinsic::IndexArray => self.index(&target, &last)?.pointer(),
             Intrinsic::IndexUnchecked => self.element(&target, last.operand())?.pointer(),
             Intrinsic::CheckIndex => {
                 self.check(CheckKind::Index, first.operand(), &[args[1].operand(), last.operand()])?;
                 Value::unit()
             }
             Intrinsic::FromFn(len) => {
-                let (len, element) = (self.written_out_len(len, &first)?, self.variable_with(None, last)?);
-                let elements =
-                    (0..len).map(|index| self.call_value(element.clone(), vec![self.size(index).into()]));
-                Value::Array(elements.collect::<Flow<_>>()?)
+                let len = len.map_or_else(|| self.written_out_len(None, &first), Ok)?;
+                self.build_array(len, last)?
             }
-            Intrinsic::Iter(kind) => Value::Record(Form::Iter(kind), args.into()),
-            Intrinsic::Consume => {
-                let items = self.load(&target)?;
-                if let Place::Local(node, _) = &target {
-                    self.spend(node);
+            Intrinsic::Iter(kind) => self.iterator(kind, args)?,
+            Intrinsic::Consume => self.through(&target, &mut |this, place| {
+                let items = this.load(place)?;
+                if let Place::Local(node, index) = place {
+                    this.spend(node, *index)?;
                 }
-                items
-            }
+                Ok(items)
+            })?,
             Intrinsic::LoadVector(len, alignment) => {
                 let len = self.written_out_len(len, &last)?;
                 self.load_vector(&target, args[1].operand(), len, alignment)?
@@ -138,6 +166,14 @@ impl Lowerer {
         if bytes.is_some_and(|bytes| bytes > i32::MAX as usize) {
             return Err(self.error("this is far more shared memory than any block has"));
         }
-        Ok(self.new_memory("", Space::Shared { offset: 0, bytes }, element))
+        if element.align() > MOST_SHARED_ALIGN {
+            return Err(self.error(format!(
+                "this type is aligned to {} bytes, and shared memory to at most {MOST_SHARED_ALIGN}",
+                element.align()
+            )));
+        }
+        // Every array starts where a vector may.
+        let align = element.align().max(VECTOR_BYTES);
+        Ok(self.new_memory("", Space::Shared { offset: 0, bytes, align }, element))
     }
 }

@@ -7,7 +7,7 @@ use crate::describe::tree::{Loop, LoopHead, Pat};
 use crate::describe::{IterKind, RANGE, RANGE_INCLUSIVE};
 use crate::ir::{Action, Message, Op, Operand, ScalarType, Stmt, Unroll};
 
-/// `#[unroll]` leaves longer loops to NVRTC.
+/// The most passes that `#[unroll]` writes out.
 const MOST_UNROLLED: u128 = 1024;
 
 type ItemAt = Box<dyn Fn(&mut Lowerer, Operand) -> Flow>;
@@ -53,11 +53,14 @@ impl Lowerer {
         self.labeled(|this, exit| {
             // Passes are peeled off for as long as it is known that each one runs.
             let jumps = this.open_jumps();
-            for _ in 0..if repeat.unroll == Unroll::Fully { MOST_UNROLLED } else { 0 } {
-                pass(this, exit)?;
-                if this.open_jumps() > jumps {
-                    break;
+            let mut peeled = 0;
+            while repeat.unroll == Unroll::Fully && this.open_jumps() == jumps {
+                // The pass after the last one only tests the condition.
+                if peeled > MOST_UNROLLED {
+                    return Err(this.too_many_passes());
                 }
+                pass(this, exit)?;
+                peeled += 1;
             }
             this.repeat(repeat.unroll, |this, exit| {
                 pass(this, exit)?;
@@ -72,6 +75,21 @@ impl Lowerer {
         })
     }
 
+    fn too_many_passes(&self) -> super::Stop {
+        self.error(format!(
+            "`#[unroll]` writes out at most {MOST_UNROLLED} passes, and this loop has more; write `#[unroll(8)]` or nothing"
+        ))
+    }
+
+    /// Makes an iterator. As in std, a size of zero panics here, whether or not an item is ever taken.
+    pub(super) fn iterator(&mut self, kind: IterKind, parts: &[Value]) -> Flow {
+        if let IterKind::Chunks | IterKind::Windows | IterKind::StepBy = kind {
+            let zero = self.compute_with(Op::Eq, parts[1].operand(), 0);
+            self.when(zero, |this| this.panic(&ZERO_STEP, &[]).map(drop))?;
+        }
+        Ok(Value::Record(Form::Iter(kind), parts.into()))
+    }
+
     fn for_loop(&mut self, repeat: &'static Loop, pattern: &'static Pat, iterator: &Value) -> Flow<()> {
         let pass = |this: &mut Self, item: Value, exit: Join| {
             this.bind(pattern, Place::Value(item), None)?;
@@ -84,9 +102,10 @@ impl Lowerer {
         let ty = self.type_of(items.last);
         match (items.any.bits(), items.last.bits()) {
             (Some(0), _) => return Ok(()),
-            (Some(_), Some(last))
-                if last == 0 || (repeat.unroll == Unroll::Fully && last < MOST_UNROLLED) =>
-            {
+            (Some(_), Some(MOST_UNROLLED..)) if repeat.unroll == Unroll::Fully => {
+                return Err(self.too_many_passes());
+            }
+            (Some(_), Some(last)) if last == 0 || repeat.unroll == Unroll::Fully => {
                 let unrolled = self.labeled(|this, exit| {
                     for position in 0..=last {
                         let item = (items.at)(this, Operand::new(ty, position))?;
@@ -172,12 +191,6 @@ impl Lowerer {
         }
     }
 
-    fn nonzero(&mut self, size: &Value) -> Flow<Operand> {
-        let zero = self.compute_with(Op::Eq, size.operand(), 0);
-        self.when(zero, |this| this.panic(&ZERO_STEP, &[]).map(drop))?;
-        Ok(size.operand())
-    }
-
     fn items(&mut self, iterator: &Value) -> Flow<Items> {
         match iterator {
             Value::Record(Form::Variant(range), bounds) => {
@@ -213,7 +226,7 @@ impl Lowerer {
 
     fn adaptor(&mut self, kind: IterKind, parts: &[Value]) -> Flow<Items> {
         if let IterKind::Chunks | IterKind::Windows = kind {
-            let (slice, size) = (self.strip(Place::Value(parts[0].clone()))?, self.nonzero(&parts[1])?);
+            let (slice, size) = (self.strip(Place::Value(parts[0].clone()))?, parts[1].operand());
             let len = self.len(&slice)?;
             let (count, stride) = if kind == IterKind::Chunks {
                 (self.compute(Op::Div, &[len, size]), size)
@@ -239,7 +252,7 @@ impl Lowerer {
         let at: ItemAt = match kind {
             IterKind::Rev => moved(Op::Sub, last, inner),
             IterKind::StepBy => {
-                let step = self.nonzero(&argument)?;
+                let step = argument.operand();
                 last = self.positions(Op::Div, last, step);
                 moved(Op::Mul, step, inner)
             }
@@ -269,10 +282,14 @@ impl Lowerer {
                 let element = this.deref(&Place::Value(reference))?;
                 this.load(&element)
             }),
-            IterKind::Map => Box::new(move |this, position| {
-                let item = inner(this, position)?;
-                this.call_value(Place::Value(argument.clone()), vec![item])
-            }),
+            IterKind::Map => {
+                // The function may have state. `map` comes last, so it sees each item once and in order.
+                let function = self.variable_with(None, argument)?;
+                Box::new(move |this, position| {
+                    let item = inner(this, position)?;
+                    this.call_value(function.clone(), vec![item])
+                })
+            }
             _ => inner,
         };
         any = self.compute(Op::And, &[any, also]);

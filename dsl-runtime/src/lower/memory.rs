@@ -8,7 +8,7 @@ use crate::ir::{
 };
 
 /// The widest load and store.
-const VECTOR_BYTES: usize = 16;
+pub(super) const VECTOR_BYTES: usize = 16;
 
 /// A run of equal scalars in memory, and how many of them one instruction moves.
 struct Run {

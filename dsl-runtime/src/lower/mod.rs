@@ -1,8 +1,8 @@
 //! Turns a kernel's tree, with the signature of a launch, into IR.
 //!
 //! Lowering runs the function on *symbolic* values: an aggregate is a tree whose leaves are constants or IR
-//! variables, and a reference names the place that it points to. So it needs no types beyond the slots,
-//! inlines every call and closure, and folds whatever is known, `#[comptime]` values among it.
+//! variables, and a reference names the place that it points to. A value has exactly the references that its Rust
+//! type has. So lowering needs no types beyond the slots, inlines every call and closure, and folds whatever is known, `#[comptime]` values among it.
 //!
 //! [`builder`] emits and folds statements; [`control`] joins paths; [`storage`], [`memory`] and [`place`]
 //! hold values; the other modules each lower one kind of syntax.
@@ -10,6 +10,8 @@
 mod arguments;
 mod builder;
 mod call;
+mod closure;
+mod constant;
 mod control;
 mod expr;
 mod hardware;
@@ -20,6 +22,7 @@ mod operator;
 mod pattern;
 mod place;
 mod position;
+mod projection;
 mod report;
 mod storage;
 mod value;
@@ -30,7 +33,7 @@ use crate::describe::tree::Position;
 use crate::describe::{Describer, Token};
 use crate::error::{Error, Location, Result};
 use crate::ir::{Kernel, MemoryId, Operand, ScalarType, Stmt};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The options of `#[kernel]`.
 #[allow(missing_docs)]
@@ -78,9 +81,15 @@ struct Lowerer {
     positions: FxHashMap<Position, Operand>,
     /// The things that references in variables point to. A reference's tag is an index into this.
     targets: Vec<value::Target>,
+    /// By the address of the function that describes each.
+    constants: FxHashMap<usize, value::Value>,
+    /// The names of the variables that open loops were found to change, each with that loop.
+    changed_in_loops: FxHashSet<(control::LoopId, String)>,
     /// The launch values that the parameters have taken.
     values_bound: usize,
     print_buffer: Option<MemoryId>,
+    /// The product of the lengths of the arrays whose elements are being written out.
+    written_out: usize,
 }
 
 /// Lowering recurses as deep as the user's calls and expressions nest, which a caller's stack may not allow.
@@ -101,8 +110,11 @@ pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[To
             clock: 0,
             positions: FxHashMap::default(),
             targets: Vec::new(),
+            constants: FxHashMap::default(),
+            changed_in_loops: FxHashSet::default(),
             values_bound: 0,
             print_buffer: None,
+            written_out: 1,
         };
         if let Err(Stop::Error(error)) = lowerer.entry(signature) {
             return Err(error);
@@ -110,6 +122,7 @@ pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[To
         let Lowerer { mut kernel, prologue, block, .. } = lowerer;
         kernel.body = [prologue, block].concat();
         kernel.finish();
+        storage::check_local_bytes(&kernel)?;
         Ok(kernel)
     };
     std::thread::scope(|scope| {
@@ -126,6 +139,11 @@ impl Lowerer {
             "cannot compile kernel `{}`: {}: {message}",
             self.kernel.name, self.at
         )))
+    }
+
+    /// Lowering has found something else than rustc's types promise.
+    fn unexpected(&self, expected: &str) -> Stop {
+        self.error(format!("expected {expected} here; this is a fault in Warpwright, so please report it"))
     }
 
     /// `ty`, with `usize` and `isize` at this kernel's width.

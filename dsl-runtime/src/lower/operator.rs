@@ -1,9 +1,8 @@
 //! Operators: built in on scalars, and calls on anything else.
 
-use super::place::Member;
 use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::describe::tree::{Expr, SlotId};
+use crate::describe::tree::{Expr, Member, SlotId};
 use crate::describe::{RANGE_INCLUSIVE, Resolved, Variant};
 use crate::ir::{CheckKind, Op, Operand, ScalarType};
 
@@ -43,15 +42,27 @@ impl Lowerer {
             scalar @ Value::Scalar(_) => self.operator(op, &[scalar]),
             value => {
                 let callee = self.callee(slot);
-                self.call(callee, vec![value])
+                let result = self.call(callee, vec![value])?;
+                self.operator_result(result)
             }
+        }
+    }
+
+    /// The macro marks no coercion around an operator, so what could need one is refused.
+    fn operator_result(&mut self, result: Value) -> Flow {
+        match result.pointee() {
+            Some(target) if target.holds_pointer() => {
+                Err(self.error("on the device, an operator cannot give a reference to a reference"))
+            }
+            _ => Ok(result),
         }
     }
 
     pub(super) fn binary(&mut self, op: Op, left: &'static Expr, right: &'static Expr, slot: SlotId) -> Flow {
         if !op.is_comparison() {
-            let (args, callee) = (vec![self.value(left)?, self.value(right)?], self.callee(slot));
-            return self.call(callee, args);
+            let callee = self.callee(slot);
+            let result = self.call_with(callee, Vec::new(), [left, right])?;
+            return self.operator_result(result);
         }
         // A comparison borrows its operands, except that a scalar is read before the right side runs.
         let mut operand = |expr| -> Flow<Place> {
@@ -96,10 +107,10 @@ impl Lowerer {
         order: Option<SlotId>,
     ) -> Flow {
         let value_first = order.is_none_or(|order| matches!(self.slot(order), Resolved::Flag(true)));
-        let early = value_first.then(|| self.value(value)).transpose()?;
-        let place = self.place(place, true)?;
-        let value = early.map_or_else(|| self.value(value), Ok)?;
         let callee = self.callee(slot);
+        let early = value_first.then(|| self.argument(&callee, 1, value)).transpose()?;
+        let place = self.place(place, true)?;
+        let value = early.map_or_else(|| self.argument(&callee, 1, value), Ok)?;
         self.call(callee, vec![place.pointer(), value])
     }
 

@@ -1,11 +1,13 @@
 //! Patterns and `match`. A pattern is a series of tests, each of which jumps away if it fails.
 
 use super::control::Join;
-use super::place::Member;
 use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::describe::tree::{Arm, Binding, Bound, Expr, LocalId, Pat};
+use crate::describe::tree::{Arm, Binding, Bound, Constructor, Expr, LocalId, Member, Pat};
 use crate::ir::{Op, Operand, Role, Space};
+
+/// Or-patterns side by side multiply, so a short pattern can have very many.
+const MOST_ALTERNATIVES: usize = 4096;
 
 /// Where a pattern is, within the whole.
 #[derive(Clone, Copy)]
@@ -21,7 +23,7 @@ struct Context {
 fn children(pattern: &'static Pat) -> Vec<&'static Pat> {
     match pattern {
         Pat::Bind(_, _, inner) => inner.iter().copied().collect(),
-        Pat::Reference(inner, _) => vec![inner],
+        Pat::Reference(inner) => vec![inner],
         Pat::Tuple(parts) | Pat::Slice(parts) | Pat::TupleStruct(_, parts) | Pat::Or(parts) => {
             parts.iter().collect()
         }
@@ -60,6 +62,15 @@ fn alternatives(pattern: &'static Pat, guarded: bool) -> Vec<Vec<usize>> {
                 .flat_map(|first| lasts.iter().map(move |last| [&first[..], last].concat()))
                 .collect()
         }),
+    }
+}
+
+fn count_alternatives(pattern: &'static Pat, guarded: bool) -> usize {
+    let each = children(pattern).into_iter().map(|child| count_alternatives(child, guarded));
+    match pattern {
+        _ if is_expanded(pattern, guarded) => each.fold(0, usize::saturating_add),
+        Pat::Or(_) => 1,
+        _ => each.fold(1, usize::saturating_mul),
     }
 }
 
@@ -149,6 +160,11 @@ impl Lowerer {
             this.pattern(pattern, place.clone(), Context { fail, borrows: false, guarded }, &mut way.iter())?;
             guard.zip(fail).map_or(Ok(()), |(guard, fail)| this.condition(guard, fail))
         };
+        if count_alternatives(pattern, guarded) > MOST_ALTERNATIVES {
+            return Err(self.error(format!(
+                "this pattern has over {MOST_ALTERNATIVES} ways to match, each of which would be written out"
+            )));
+        }
         let ways = alternatives(pattern, guarded);
         let (last, others) = ways.split_last().expect("a pattern has an alternative");
         if others.is_empty() {
@@ -207,11 +223,8 @@ impl Lowerer {
                 self.current().locals[local] = Some(bound);
                 return Ok(());
             }
-            Pat::Reference(inner, slot) => {
-                let place = match slot.map(|slot| self.count_in(slot)) {
-                    Some(references) => self.strip_to(place, references)?.0,
-                    None => self.deref(&place)?,
-                };
+            Pat::Reference(inner) => {
+                let place = self.deref(&place)?;
                 return self.pattern(inner, place, Context { borrows: false, ..context }, choices);
             }
             Pat::Or(cases) if is_expanded(pattern, context.guarded) => {
@@ -235,6 +248,7 @@ impl Lowerer {
             Pat::Tuple(parts) => (None, positional(parts)),
             _ => unreachable!("handled above"),
         };
+        let name = name.map(|constructor| self.variant_name(&place, constructor)).transpose()?;
         if let Some(name) = name {
             self.expect(context, |this| this.is_variant(&place, name))?;
         }
@@ -243,6 +257,13 @@ impl Lowerer {
             self.pattern(part, field, context, choices)?;
         }
         Ok(())
+    }
+
+    fn variant_name(&mut self, place: &Place, constructor: Constructor) -> Flow<&'static str> {
+        if constructor.may_be_alias {
+            self.refuse_alias(place, constructor.name)?;
+        }
+        Ok(constructor.name)
     }
 
     fn slice_pattern(
@@ -291,8 +312,9 @@ impl Lowerer {
                 return self.equals(place, &constant);
             }
             Pat::Equals(bound) => return self.compare(Op::Eq, &place, bound),
-            Pat::Struct(name, []) => {
+            Pat::Struct(constructor, []) => {
                 let place = self.strip(place)?;
+                let name = self.variant_name(&place, constructor)?;
                 return self.is_variant(&place, name);
             }
             Pat::Range { start, end, inclusive } => {
@@ -324,7 +346,13 @@ impl Lowerer {
 
     /// Whether `place` has the structure of `constant`.
     fn equals(&mut self, place: Place, constant: &Value) -> Flow<Operand> {
-        let (place, constant) = (self.strip(place)?, self.plain(constant)?);
+        let place = self.strip(place)?;
+        let mut constant = self.plain(constant)?;
+        if let Some(len) = constant.array_len() {
+            let array = Place::Value(constant);
+            let elements = (0..len).map(|index| self.load_element(&array, self.size(index)));
+            constant = Value::Array(elements.collect::<Flow<_>>()?);
+        }
         let (alike, name, parts) = match &constant {
             Value::Record(Form::Variant(variant), fields) => {
                 (self.is_variant(&place, variant.name)?, Some(variant.name), fields)

@@ -2,22 +2,15 @@
 
 use super::value::{Fields, Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::describe::{Layout, Variant};
-use crate::ir::{Action, Op, Operand, Space, Unroll};
+use crate::describe::Layout;
+use crate::describe::tree::Member;
+use crate::ir::{Op, Operand, Unroll};
 
 /// Longer arrays are copied by a loop instead of element by element.
-const LONGEST_UNROLLED: usize = 64;
+pub(super) const LONGEST_UNROLLED: usize = 64;
 
 /// Up to this length, an array that is a plain value is indexed by a chain of selections.
 const LONGEST_SELECTED: usize = 8;
-
-/// A field of a record.
-#[derive(Clone, Copy)]
-pub(super) enum Member {
-    Named(&'static str),
-    At(usize),
-    FromEnd(usize),
-}
 
 impl Place {
     pub(super) fn holds_pointer(&self) -> bool {
@@ -39,6 +32,16 @@ impl Place {
         }
     }
 
+    /// The form and the number of fields, if it is a struct or a tuple that can change.
+    pub(super) fn record_form(&self) -> Option<(Form, usize)> {
+        match self {
+            Self::Local(node, _) => node.record_form(),
+            Self::Parts(form, parts) => Some((form.clone(), parts.len())),
+            Self::Either(_, cases) => alternative(&cases[0]).record_form(),
+            _ => None,
+        }
+    }
+
     fn array_len(&self) -> Option<usize> {
         match self {
             Self::Value(value) => value.array_len(),
@@ -53,16 +56,9 @@ fn alternative((form, fields): &(Form, Fields)) -> Place {
     Value::Record(form.clone(), fields.clone()).pointee().expect("an `Either` holds references")
 }
 
-/// Whether `variant` is the one called `name`. A struct has any name, since it may go by an alias.
-fn is_called(variant: Option<&Variant>, name: Option<&str>) -> bool {
-    variant.is_none_or(|variant| variant.family.is_empty() || Some(variant.name) == name)
-}
-
-fn variant_of(form: &Form) -> Option<&'static Variant> {
-    match form {
-        Form::Variant(variant) => Some(variant),
-        _ => None,
-    }
+/// Whether `form` is the variant called `name`. A struct has any name, since it may go by an alias.
+fn is_called(form: &Form, name: Option<&str>) -> bool {
+    !matches!(form, Form::Variant(variant) if !variant.family.is_empty() && Some(variant.name) != name)
 }
 
 impl Lowerer {
@@ -116,6 +112,10 @@ impl Lowerer {
         match (place, place.array_len()) {
             (Place::Value(value), _) => Ok(value.clone()),
             (Place::Either(..), _) => self.through(place, &mut Self::load),
+            (Place::Parts(form, parts), _) => Ok(Value::Record(
+                form.clone(),
+                parts.iter().map(|part| self.load(part)).collect::<Flow<_>>()?,
+            )),
             (_, Some(len @ ..=LONGEST_UNROLLED)) => {
                 let elements = (0..len).map(|index| self.load_element(place, self.size(index)));
                 Ok(Value::Array(elements.collect::<Flow<_>>()?))
@@ -124,7 +124,7 @@ impl Lowerer {
                 let copy = self.new_node(None);
                 self.make_array(&copy, len)?;
                 self.copy_elements(&Place::Local(copy.clone(), self.size(0)), place, len)?;
-                Ok(Value::Frozen(copy))
+                Ok(Value::Frozen(copy, self.size(0)))
             }
             (Place::Local(node, index), _) => self.load_local(node, *index),
             (Place::Memory(memory, layout, offset), _) => self.load_memory(*memory, layout, *offset),
@@ -149,7 +149,7 @@ impl Lowerer {
             (Place::Either(..), _) => self
                 .through(place, &mut |this, place| this.store(place, value.clone()).map(|()| Value::unit()))
                 .map(drop),
-            (Place::Value(_), _) => Err(self.error("this writes to a value that is not a variable")),
+            (Place::Value(_) | Place::Parts(..), _) => Err(self.unexpected("a place that can be written")),
             (_, Some(len)) => {
                 if let Place::Local(node, _) = place {
                     self.make_array(node, len)?;
@@ -158,7 +158,7 @@ impl Lowerer {
             }
             (Place::Local(node, index), _) => self.store_local(node, *index, value),
             (Place::Memory(memory, layout, offset), _) => self.store_memory(*memory, layout, *offset, value),
-            _ => unreachable!("a slice takes only an array"),
+            _ => Err(self.unexpected("an array")),
         }
     }
 
@@ -175,10 +175,10 @@ impl Lowerer {
 
     /// What the reference in `place` points to.
     pub(super) fn deref(&mut self, place: &Place) -> Flow<Place> {
-        self.load(place)?.pointee().ok_or_else(|| self.error("this is not a reference"))
+        self.load(place)?.pointee().ok_or_else(|| self.unexpected("a reference"))
     }
 
-    /// Follows references until `keep` of them are left. A deref coercion leaves more than the type shows.
+    /// Follows references until at most `keep` of them are left, and says how many are.
     pub(super) fn strip_to(&mut self, place: Place, keep: usize) -> Flow<(Place, usize)> {
         let mut chain = vec![place];
         while let Some(last) = chain.last().filter(|last| last.holds_pointer()) {
@@ -200,84 +200,103 @@ impl Lowerer {
     }
 
     pub(super) fn scalar(&mut self, value: &Value) -> Flow<Operand> {
-        Ok(self.plain(value)?.operand())
+        match self.plain(value)? {
+            Value::Scalar(operand) => Ok(operand),
+            _ => Err(self.unexpected("a number")),
+        }
     }
 
     pub(super) fn borrow(&mut self, place: Place, mutable: bool) -> Flow {
         Ok(match place {
             Place::Value(value) if mutable => self.variable_with(None, value)?,
-            // Coerced, this borrow may outlast the variable's present value.
-            _ if !mutable && place.holds_pointer() => Place::Value(self.load(&place)?),
             _ => place,
         }
         .pointer())
     }
 
+    /// The forms that the record at `place`, which is no `Either`, may have, and the tag that tells them apart.
+    fn forms_at(&mut self, place: &Place) -> Flow<(Operand, Vec<Form>)> {
+        let only = match place {
+            Place::Value(Value::Choice(tag, cases)) => {
+                return Ok((*tag, cases.iter().map(|(form, _)| form.clone()).collect()));
+            }
+            Place::Local(node, index) => {
+                let (tag, cases) = self.stored_cases(node, *index)?;
+                return Ok((tag, cases.into_iter().map(|(form, _)| form).collect()));
+            }
+            Place::Value(Value::Record(form, _)) | Place::Parts(form, _) => form.clone(),
+            Place::Memory(_, Layout::Record { variant, .. }, _) => variant.map_or(Form::Tuple, Form::Variant),
+            _ => return Err(self.unexpected("a struct, tuple or enum")),
+        };
+        Ok((self.tag_of(&only), vec![only]))
+    }
+
+    /// The form of a record that has only one.
+    pub(super) fn form_at(&mut self, place: &Place) -> Flow<Form> {
+        Ok(self.forms_at(place)?.1.swap_remove(0))
+    }
+
+    /// The one of `forms` that is called `name`, or `None` if that variant cannot be here.
+    fn form_called<'a>(&self, forms: &'a [Form], name: Option<&str>) -> Flow<Option<&'a Form>> {
+        match (forms.iter().find(|form| is_called(form, name)), &forms[0], name) {
+            (Some(form), ..) => Ok(Some(form)),
+            (None, Form::Variant(variant), Some(name)) if variant.family.contains(&name) => Ok(None),
+            (None, _, Some(name)) => Err(self.renamed_variant(name)),
+            (None, _, None) => Err(self.unexpected("a struct or tuple")),
+        }
+    }
+
     /// Whether the enum at `place` is the variant `name`. It is true of any struct.
     pub(super) fn is_variant(&mut self, place: &Place, name: &str) -> Flow<Operand> {
         let test = &mut |this: &mut Self, place: &Place| {
-            let (tag, forms): (_, Vec<_>) = match place {
-                Place::Value(Value::Record(form, _)) => (this.tag_of(form), vec![form.clone()]),
-                Place::Value(Value::Choice(tag, cases)) => {
-                    (*tag, cases.iter().map(|(form, _)| form.clone()).collect())
-                }
-                Place::Local(node, index) => {
-                    let (tag, cases) = this.stored_cases(node, *index)?;
-                    (tag, cases.into_iter().map(|(form, _)| form).collect())
-                }
-                _ => return Ok(Operand::bool(true).into()),
+            let (tag, forms) = this.forms_at(place)?;
+            let Some(form) = this.form_called(&forms, Some(name))? else {
+                return Ok(Operand::bool(false).into());
             };
-            if let Some(form) = forms.iter().find(|form| is_called(variant_of(form), Some(name))) {
-                let own = this.tag_of(form);
-                return Ok(this.compute(Op::Eq, &[tag, own]).into());
-            }
-            match variant_of(&forms[0]).is_some_and(|variant| variant.family.contains(&name)) {
-                true => Ok(Operand::bool(false).into()),
-                false => Err(this.renamed_variant(name)),
-            }
+            let own = this.tag_of(form);
+            Ok(this.compute(Op::Eq, &[tag, own]).into())
         };
         Ok(self.through(place, test)?.operand())
     }
 
+    /// Refuses a name that may have been given to another variant of the enum at `place`.
+    pub(super) fn refuse_alias(&mut self, place: &Place, name: &str) -> Flow<()> {
+        let refuse = &mut |this: &mut Self, place: &Place| match this.form_at(place)?.varies() {
+            true => Err(this.renamed_variant(name)),
+            false => Ok(Value::unit()),
+        };
+        self.through(place, refuse).map(drop)
+    }
+
     pub(super) fn renamed_variant(&self, name: &str) -> super::Stop {
         self.error(format!(
-            "`{name}` is not the variant's own name; device code cannot rename one with `use ... as`"
+            "device code cannot rename a variant with `use ... as`; write `{name}` by its own name, after its enum's"
         ))
     }
 
     /// A field of a tuple or struct, or of the variant `name` that `place` is known to be.
     pub(super) fn field(&mut self, place: &Place, name: Option<&str>, member: Member) -> Flow<Place> {
-        let position = |variant: Option<&Variant>, arity: usize| match member {
-            Member::At(index) => index,
-            Member::FromEnd(back) => arity - back,
-            Member::Named(field) => variant
-                .and_then(|variant| variant.fields.iter().position(|known| *known == field))
-                .or_else(|| field.parse().ok())
-                .expect("rustc has checked the field's name"),
-        };
-        let is_meant = |form: &Form| is_called(variant_of(form), name);
         self.project(place, |this, place| {
-            let of_value = |form: &Form, fields: &Fields| {
-                Place::Value(fields[position(variant_of(form), fields.len())].clone())
-            };
+            let forms = this.forms_at(place)?.1;
+            // The last arm of a `match` is lowered without a test, even where its variant is never stored.
+            let Some(form) = this.form_called(&forms, name)? else { return Err(this.exit()) };
+            let pick = |arity| form.position(member, arity);
+            let of_values = |fields: &Fields| Some(Place::Value(fields[pick(fields.len())?].clone()));
             let found = match place {
-                Place::Value(Value::Record(form, fields)) => is_meant(form).then(|| of_value(form, fields)),
+                Place::Value(Value::Record(_, fields)) => of_values(fields),
                 Place::Value(Value::Choice(_, cases)) => {
-                    cases.iter().find(|(form, _)| is_meant(form)).map(|(form, fields)| of_value(form, fields))
+                    cases.iter().find(|(own, _)| own.is(form)).and_then(|(_, fields)| of_values(fields))
                 }
+                Place::Parts(_, parts) => pick(parts.len()).map(|position| parts[position].clone()),
                 Place::Local(node, index) => {
-                    let case =
-                        this.stored_cases(node, *index)?.1.into_iter().find(|(form, _)| is_meant(form));
-                    case.map(|(form, nodes)| {
-                        Place::Local(nodes[position(variant_of(&form), nodes.len())].clone(), *index)
-                    })
+                    let nodes = node.fields_of(form);
+                    pick(nodes.len()).map(|position| Place::Local(nodes[position].clone(), *index))
                 }
-                Place::Memory(memory, layout @ Layout::Record { variant, fields, .. }, offset) => Some(
-                    this.memory_field(*memory, layout, *offset, fields[position(*variant, fields.len())]),
-                ),
-                _ => return Err(this.error("this value has no fields on the device")),
+                Place::Memory(memory, layout @ Layout::Record { fields, .. }, offset) => pick(fields.len())
+                    .map(|position| this.memory_field(*memory, layout, *offset, fields[position])),
+                _ => None,
             };
-            found.ok_or_else(|| this.exit())
+            found.ok_or_else(|| this.unexpected("a value with this field"))
         })
     }
 
@@ -286,7 +305,8 @@ impl Lowerer {
         let len = self.through(place, &mut |this, place| match (place, place.array_len()) {
             (Place::Slice { len, .. }, _) => Ok((*len).into()),
             (_, Some(len)) => Ok(this.size(len).into()),
-            _ => Err(this.exit()),
+            (Place::Local(node, _), _) => Err(this.absent(node, "an array")),
+            _ => Err(this.unexpected("an array")),
         });
         Ok(len?.operand())
     }
@@ -312,11 +332,11 @@ impl Lowerer {
             }
             Place::Value(Value::Array(elements)) => this.element_of_values(elements, index),
             Place::Value(Value::Repeat(element, _)) => Ok(Place::Value((**element).clone())),
-            Place::Value(Value::Frozen(node)) => {
-                this.element(&Place::Local(node.clone(), this.size(0)), index)
+            Place::Value(Value::Frozen(node, zero)) => {
+                this.element(&Place::Local(node.clone(), *zero), index)
             }
             Place::Local(node, outer) => {
-                let (len, element) = node.array().ok_or_else(|| this.exit())?;
+                let (len, element) = node.array().ok_or_else(|| this.absent(node, "an array"))?;
                 let first = this.compute_with(Op::Mul, *outer, len as u128);
                 Ok(Place::Local(element, this.compute(Op::Add, &[first, index])))
             }
@@ -326,12 +346,13 @@ impl Lowerer {
             Place::Elements(memory, element) => {
                 Ok(this.memory_element(*memory, element, this.size(0), index))
             }
-            _ => unreachable!("rustc has checked that this can be indexed"),
+            _ => Err(this.unexpected("an array")),
         })
     }
 
     fn element_of_values(&mut self, elements: &Fields, index: Operand) -> Flow<Place> {
         if let Some(known) = index.bits().or((elements.len() <= 1).then_some(0)) {
+            // A position past the end lies behind a check or a loop's test that fails.
             return elements.get(known as usize).cloned().map(Place::Value).ok_or_else(|| self.exit());
         }
         if let (Value::Scalar(mut chosen), ..=LONGEST_SELECTED) = (elements[0].clone(), elements.len()) {
@@ -341,32 +362,7 @@ impl Lowerer {
             }
             return Ok(Place::Value(chosen.into()));
         }
-        let (first_memory, first_stmt) = (self.kernel.memories.len(), self.block.len());
-        let copy = self.variable_with(Some("table"), Value::Array(elements.clone()))?;
-        self.make_tables(first_memory, first_stmt);
-        self.element(&copy, index)
-    }
-
-    /// If the statements from `first_stmt` on only fill the new memories with constants, makes those tables.
-    fn make_tables(&mut self, first_memory: usize, first_stmt: usize) {
-        let is_constant = |stmt: &crate::ir::Stmt| {
-            matches!(stmt.action, Action::Store(_, _)) && stmt.vars_read().next().is_none()
-        };
-        if !self.block[first_stmt..].iter().all(is_constant) {
-            return;
-        }
-        for memory in &mut self.kernel.memories[first_memory..] {
-            if let Space::Local { len } = memory.space {
-                memory.space = Space::Table(vec![0; len]);
-            }
-        }
-        for stmt in self.block.drain(first_stmt..) {
-            if let (Action::Store(memory, _), [Operand::Const(index), Operand::Const(value)]) =
-                (stmt.action, &stmt.args[..])
-                && let Space::Table(values) = &mut self.kernel.memories[memory.0].space
-            {
-                values[index.bits as usize] = value.bits;
-            }
-        }
+        let copy = self.table_or_variable(Value::Array(elements.clone()))?;
+        self.element(&Place::Local(copy, self.size(0)), index)
     }
 }

@@ -6,16 +6,35 @@
 //! Each scalar also remembers what it is known to hold. A store on a path that is sure to run replaces
 //! that; any other store can only make it unknown. Every store is emitted, and pruned later if unread.
 
-use super::control::FrameKind;
+use super::control::{Frame, FrameKind};
 use super::value::{Fields, Form, Place, Value};
-use super::{Flow, Lowerer};
-use crate::ir::{Action, Alignment, Memory, MemoryId, Op, Operand, Role, ScalarType, Space, VarId};
+use super::{Flow, Lowerer, Stop};
+use crate::error::{Error, Result};
+use crate::ir::{Action, Alignment, Kernel, Memory, MemoryId, Op, Operand, Role, ScalarType, Space, VarId};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
+use std::mem::discriminant;
 use std::rc::Rc;
 
-/// The most local memory that a thread has.
-const LOCAL_BYTES: usize = 512 << 10;
+/// The most bytes of arrays in a thread. The driver reserves them for every thread that the card can hold.
+const MOST_LOCAL_BYTES: usize = 256 << 10;
+
+pub(super) fn check_local_bytes(kernel: &Kernel) -> Result<()> {
+    let used = kernel.memories.iter().zip(kernel.memories_in_use()).filter(|(_, used)| *used);
+    let arrays = Vec::from_iter(used.filter_map(|(memory, _)| match memory.space {
+        Space::Local { len } => Some((len.saturating_mul(memory.ty.size()), &memory.name)),
+        _ => None,
+    }));
+    let total = arrays.iter().fold(0usize, |total, (bytes, _)| total.saturating_add(*bytes));
+    match arrays.iter().max() {
+        Some((bytes, name)) if total > MOST_LOCAL_BYTES => Err(Error::Compile(format!(
+            "cannot compile kernel `{}`: its local arrays take {total} bytes, {bytes} of them in `{name}`, and a \
+             thread has at most {MOST_LOCAL_BYTES} bytes of local memory; pass a tensor to work in",
+            kernel.name
+        ))),
+        _ => Ok(()),
+    }
+}
 
 #[derive(Clone)]
 pub(super) struct Node(Rc<RefCell<State>>);
@@ -27,6 +46,8 @@ struct State {
     observed: u64,
     /// How many of it there are, if it lies within arrays.
     copies: Option<usize>,
+    /// Whether it is a whole array of constants.
+    is_table: bool,
     content: Content,
 }
 
@@ -37,10 +58,9 @@ enum Content {
     Empty,
     Scalar(Cell),
     Array(usize, Node),
-    /// The node that holds the tag, and every form that has been stored.
+    /// The node that holds the tag, and every form that has been stored. An iterator has only one form, so its
+    /// tag says instead whether it is partly used.
     Cases(Node, Vec<Case>),
-    /// An iterator that cannot be used again.
-    Spent,
 }
 
 struct Cell {
@@ -65,7 +85,14 @@ impl PartialEq for Node {
 
 impl Node {
     fn new(name: Option<String>, born: u64, copies: Option<usize>) -> Self {
-        Self(Rc::new(RefCell::new(State { name, born, observed: 0, copies, content: Content::Empty })))
+        Self(Rc::new(RefCell::new(State {
+            name,
+            born,
+            observed: 0,
+            copies,
+            is_table: false,
+            content: Content::Empty,
+        })))
     }
 
     fn child(&self, field: &str) -> Self {
@@ -79,6 +106,28 @@ impl Node {
             Content::Array(len, element) => Some((*len, element.clone())),
             _ => None,
         }
+    }
+
+    pub fn is_table(&self) -> bool {
+        self.0.borrow().is_table
+    }
+
+    pub fn mark_as_table(&self) {
+        self.0.borrow_mut().is_table = true;
+    }
+
+    /// The form and the number of fields, if it holds a struct or a tuple.
+    pub fn record_form(&self) -> Option<(Form, usize)> {
+        let Content::Cases(_, cases) = &self.0.borrow().content else { return None };
+        let (form, fields) = &cases[0];
+        (matches!(form, Form::Tuple | Form::Variant(_)) && !form.varies())
+            .then(|| (form.clone(), fields.len()))
+    }
+
+    /// The fields that it has in `form`, or none if that was never stored.
+    pub fn fields_of(&self, form: &Form) -> Rc<[Node]> {
+        let Content::Cases(_, cases) = &self.0.borrow().content else { return [].into() };
+        cases.iter().find(|(own, _)| own.is(form)).map(|(_, fields)| fields.clone()).unwrap_or_default()
     }
 
     pub fn is_scalar(&self) -> bool {
@@ -119,16 +168,40 @@ impl Lowerer {
         node.0.borrow_mut().observed = self.tick();
     }
 
+    /// The outermost open loop that `node` lives across the passes of.
+    fn loop_around<'a>(frames: &'a mut [Frame], node: &Node) -> Option<&'a mut Frame> {
+        let born = node.0.borrow().born;
+        let first = frames.partition_point(|frame| frame.opened <= born);
+        frames[first..].iter_mut().find(|frame| matches!(frame.kind, FrameKind::Loop { .. }))
+    }
+
     /// Records that `node` is now less known than before, which outdates a loop's pass that has read it.
     fn widen(&mut self, node: &Node) {
-        let State { born, observed, .. } = *node.0.borrow();
-        let outermost = self
-            .frames
-            .iter_mut()
-            .find(|frame| frame.opened > born && matches!(frame.kind, FrameKind::Loop { .. }));
-        if let Some(frame) = outermost.filter(|frame| frame.opened < observed) {
-            frame.kind = FrameKind::Loop { stale: true };
+        let State { observed, name, .. } = &*node.0.borrow();
+        if let Some(Frame { opened, kind: FrameKind::Loop { id, stale } }) =
+            Self::loop_around(&mut self.frames, node)
+            && *opened < *observed
+        {
+            *stale = true;
+            self.changed_in_loops.extend(name.clone().filter(|_| node.is_scalar()).map(|name| (*id, name)));
         }
+    }
+
+    /// Whether an earlier try at the loops around has seen one change this variable. Without this, each level of
+    /// loops would double the tries.
+    fn is_known_to_change(&mut self, node: &Node) -> bool {
+        let State { name: Some(name), copies: None, .. } = &*node.0.borrow() else { return false };
+        match Self::loop_around(&mut self.frames, node) {
+            Some(Frame { kind: FrameKind::Loop { id, .. }, .. }) => {
+                self.changed_in_loops.contains(&(*id, name.clone()))
+            }
+            _ => false,
+        }
+    }
+
+    /// `node` lacks what was `expected`. That is right only for an element of an empty array, which nothing reaches.
+    pub(super) fn absent(&mut self, node: &Node, expected: &str) -> Stop {
+        if node.0.borrow().copies == Some(0) { self.exit() } else { self.unexpected(expected) }
     }
 
     fn frames_since(&self, node: &Node) -> impl Iterator<Item = &FrameKind> {
@@ -136,9 +209,16 @@ impl Lowerer {
         self.frames.iter().rev().take_while(move |frame| frame.opened > born).map(|frame| &frame.kind)
     }
 
-    pub(super) fn spend(&mut self, node: &Node) {
-        self.widen(node);
-        node.0.borrow_mut().content = Content::Spent;
+    /// Marks the iterator at `node` as partly used, until the next store.
+    pub(super) fn spend(&mut self, node: &Node, index: Operand) -> Flow<()> {
+        let tag = match &node.0.borrow().content {
+            Content::Cases(tag, _) => tag.clone(),
+            _ => return Err(self.unexpected("an iterator")),
+        };
+        if !tag.is_scalar() {
+            self.widen(node);
+        }
+        self.store_scalar(&tag, index, Operand::bool(true))
     }
 
     /// The number that tells `form` from the other forms of its type.
@@ -159,15 +239,16 @@ impl Lowerer {
     /// The forms that the record at `node` may have here, with their fields, and the tag that tells them apart.
     pub(super) fn stored_cases(&mut self, node: &Node, index: Operand) -> Flow<(Operand, Vec<Case>)> {
         self.observe(node);
-        let (tag, mut cases) = match &node.0.borrow().content {
-            Content::Cases(tag, cases) => (tag.clone(), cases.clone()),
-            Content::Spent => {
+        let stored = match &node.0.borrow().content {
+            Content::Cases(tag, cases) => Some((tag.clone(), cases.clone())),
+            _ => None,
+        };
+        let (tag, mut cases) =
+            stored.ok_or_else(|| self.absent(node, "a struct, tuple, enum or reference"))?;
+        if let [(only, _)] = &cases[..] {
+            if !only.varies() && tag.is_scalar() && self.load_scalar(&tag, index) != Operand::bool(false) {
                 return Err(self.error("an iterator cannot be used again after `any`, `all` or `position`"));
             }
-            // An element of an array of none.
-            _ => return Err(self.exit()),
-        };
-        if let [(only, _)] = &cases[..] {
             return Ok((self.tag_of(only), cases));
         }
         let tag = self.load_scalar(&tag, index);
@@ -198,7 +279,7 @@ impl Lowerer {
             }
             _ => unreachable!("the caller has checked"),
         };
-        match (known, home) {
+        match (known.filter(|_| !self.is_known_to_change(node)), home) {
             (Some(known), _) => {
                 self.observe(node);
                 known
@@ -220,6 +301,8 @@ impl Lowerer {
             let (tag_node, nodes) = self.make_case(node, form, fields.len())?;
             if form.varies() && form.is(&cases[0].0) {
                 self.store_scalar(&tag_node, index, tag)?;
+            } else if !form.varies() && tag_node.is_scalar() {
+                self.store_scalar(&tag_node, index, Operand::bool(false))?;
             }
             for (field, value) in nodes.iter().zip(fields.iter()) {
                 self.store(&Place::Local(field.clone(), index), value.clone())?;
@@ -229,14 +312,17 @@ impl Lowerer {
     }
 
     fn make_case(&mut self, node: &Node, form: &Form, arity: usize) -> Flow<(Node, Rc<[Node]>)> {
-        if matches!(node.0.borrow().content, Content::Empty | Content::Spent) {
+        if matches!(node.0.borrow().content, Content::Empty) {
             let content = Content::Cases(node.child("tag"), Vec::new());
             node.0.borrow_mut().content = content;
         }
         let tag = match &node.0.borrow().content {
             Content::Cases(tag, cases) => match cases.iter().find(|(known, _)| known.is(form)) {
-                Some((_, fields)) => return Ok((tag.clone(), fields.clone())),
-                None => tag.clone(),
+                Some((_, fields)) if fields.len() == arity => return Ok((tag.clone(), fields.clone())),
+                None if cases.iter().all(|(known, _)| discriminant(known) == discriminant(form)) => {
+                    tag.clone()
+                }
+                _ => return Err(self.mismatch()),
             },
             _ => return Err(self.mismatch()),
         };
@@ -262,20 +348,13 @@ impl Lowerer {
         Ok(())
     }
 
-    fn mismatch(&self) -> super::Stop {
-        self.error(
-            "this mixes a reference with a reference to a reference; dereference the latter with `&**`",
-        )
+    fn mismatch(&self) -> Stop {
+        self.unexpected("a value of the variable's type")
     }
 
-    fn new_cell(&mut self, node: &Node, ty: ScalarType) -> Flow<Cell> {
+    fn new_cell(&mut self, node: &Node, ty: ScalarType) -> Cell {
         let State { name, copies, .. } = &*node.0.borrow();
         let home = match *copies {
-            Some(len) if len.saturating_mul(ty.size()) > LOCAL_BYTES => {
-                return Err(self.error(format!(
-                    "an array of {len} elements exceeds a thread's {LOCAL_BYTES} bytes of local memory"
-                )));
-            }
             Some(len) => {
                 let name = name.clone().unwrap_or("array".into());
                 self.kernel.memories.push(Memory { name, space: Space::Local { len }, ty, grain: ty.size() });
@@ -286,12 +365,12 @@ impl Lowerer {
                 Home::Var(self.new_var(ty, name.clone(), if in_loop { Role::Carried } else { Role::Mutable }))
             }
         };
-        Ok(Cell { ty, home, known: FxHashMap::default(), scattered: false })
+        Cell { ty, home, known: FxHashMap::default(), scattered: false }
     }
 
     fn store_scalar(&mut self, node: &Node, index: Operand, value: Operand) -> Flow<()> {
         if matches!(node.0.borrow().content, Content::Empty) {
-            let cell = self.new_cell(node, self.type_of(value))?;
+            let cell = self.new_cell(node, self.type_of(value));
             node.0.borrow_mut().content = Content::Scalar(cell);
         }
         let certain = self.frames_since(node).all(|frame| matches!(frame, FrameKind::Join { edges: 0, .. }));
@@ -321,7 +400,7 @@ impl Cell {
     fn update(&mut self, index: Operand, value: Operand, certain: bool) -> bool {
         let Some(index) = index.bits() else {
             self.scattered = true;
-            return self.known.drain().any(|(_, known)| known.is_some());
+            return std::mem::take(&mut self.known).values().any(Option::is_some);
         };
         let before = self.known.get(&index).copied();
         let keeps = match before {

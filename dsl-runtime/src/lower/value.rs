@@ -1,7 +1,8 @@
 //! Symbolic values and places.
 
-use super::call::ClosureInstance;
+use super::closure::ClosureInstance;
 use super::storage::Node;
+use crate::describe::tree::Member;
 use crate::describe::{Describer, IterKind, Layout, Variant};
 use crate::ir::{MemoryId, Operand};
 use std::rc::Rc;
@@ -17,8 +18,8 @@ pub(super) enum Value {
     Choice(Operand, Rc<[(Form, Fields)]>),
     Array(Fields),
     Repeat(Rc<Value>, usize),
-    /// A long array, in storage that nothing changes.
-    Frozen(Node),
+    /// A long array, in storage that nothing changes, and a zero to index that with.
+    Frozen(Node, Operand),
 }
 
 /// What a record is.
@@ -52,6 +53,8 @@ pub(super) enum Place {
     },
     /// What a `Choice` of references points to.
     Either(Operand, Rc<[(Form, Fields)]>),
+    /// A struct or tuple of which a closure has captured each field by itself. It is never borrowed or assigned.
+    Parts(Form, Rc<[Place]>),
 }
 
 /// The part of a place that is fixed when the kernel is compiled.
@@ -78,7 +81,7 @@ impl Value {
         match self {
             Self::Array(elements) => Some(elements.len()),
             Self::Repeat(_, len) => Some(*len),
-            Self::Frozen(node) => node.array().map(|(len, _)| len),
+            Self::Frozen(node, _) => node.array().map(|(len, _)| len),
             _ => None,
         }
     }
@@ -128,6 +131,19 @@ impl Form {
         }
     }
 
+    /// Which of the record's `arity` fields `member` is.
+    pub fn position(&self, member: Member, arity: usize) -> Option<usize> {
+        let position = match (member, self) {
+            (Member::At(index), _) => Some(index),
+            (Member::FromEnd(back), _) => arity.checked_sub(back),
+            (Member::Named(name), Self::Variant(variant)) => {
+                variant.fields.iter().position(|known| *known == name)
+            }
+            (Member::Named(number), _) => number.parse().ok(),
+        };
+        position.filter(|&position| position < arity)
+    }
+
     pub fn field_name(&self, index: usize) -> String {
         match self {
             Self::Variant(variant) => variant.fields[index].into(),
@@ -149,6 +165,8 @@ impl Place {
 
     fn split(self, fields: &mut Vec<Value>) -> Target {
         let (target, field) = match self {
+            // A table outlives every reference to it, so a variable that holds one needs no copy.
+            Self::Value(Value::Frozen(node, zero)) if node.is_table() => (Target::Local(node), zero.into()),
             Self::Value(value) => (Target::Value(value.array_len()), value),
             Self::Local(node, index) => (Target::Local(node), index.into()),
             Self::Memory(memory, layout, offset) => (Target::Memory(memory, layout), offset.into()),
@@ -158,6 +176,7 @@ impl Place {
                 return Target::Slice(Box::new(of.split(fields)));
             }
             Self::Either(..) => unreachable!("slices are taken inside each alternative"),
+            Self::Parts(..) => unreachable!("a closure that borrows a record captures all of it"),
         };
         fields.push(field);
         target

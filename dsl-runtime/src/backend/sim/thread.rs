@@ -315,7 +315,7 @@ impl Machine<'_> {
     ) -> Outcome<(&'m mut Watched, usize)> {
         let (memory, size) = (&self.program.memories[request.memory.0], instruction.ty.size());
         let (watched, start, end, grain) = match memory.space {
-            Space::Shared { offset, bytes } => {
+            Space::Shared { offset, bytes, .. } => {
                 let end = bytes.map_or(shared.bytes.len(), |bytes| offset + bytes);
                 (shared, offset, end, self.shared_grain)
             }

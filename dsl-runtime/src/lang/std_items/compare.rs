@@ -1,7 +1,8 @@
 //! Equality and order.
 
+use crate::describe::Indirection;
 use crate::describe::mirror::{self, Mirror};
-use crate::describe::twin::{Describe, any, slot};
+use crate::describe::twin::{Describe, Twin, slot, twin};
 use crate::device;
 use crate::lang::Scalar;
 use std::cmp::Ordering;
@@ -69,21 +70,25 @@ pub fn partial<T: Scalar>(a: &T, b: &T) -> Option<Ordering> {
     if *a <= *b || *a > *b { Some(total(a, b)) } else { None }
 }
 
+fn borrowed<L: ?Sized, R: ?Sized>() -> [Indirection; 2] {
+    [Indirection::of(slot::<&L>()), Indirection::of(slot::<&R>())]
+}
+
 pub trait PartialEqMethods<R: ?Sized>: PartialEq<R> {
-    fn eq_on_device(&self, _: &R) -> (bool, impl Describe)
+    fn eq_on_device(&self, _: &R) -> Twin<bool, &Self, impl Describe>
     where
         Self: Mirror<mirror::PartialEq, R>,
     {
-        (any(), || Self::callee().with_receiver(slot::<&Self>()))
+        twin(|| Self::callee().with_params(&borrowed::<Self, R>()))
     }
 }
 
 pub trait PartialOrdMethods<R: ?Sized>: PartialOrd<R> {
-    fn partial_cmp_on_device(&self, _: &R) -> (Option<Ordering>, impl Describe)
+    fn partial_cmp_on_device(&self, _: &R) -> Twin<Option<Ordering>, &Self, impl Describe>
     where
         Self: Mirror<mirror::PartialOrd, R>,
     {
-        (any(), || Self::callee().with_receiver(slot::<&Self>()))
+        twin(|| Self::callee().with_params(&borrowed::<Self, R>()))
     }
 }
 
@@ -105,7 +110,13 @@ impl<T: Ord> T {
 
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "min > max");
-        self.max(min).min(max)
+        if self < min {
+            min
+        } else if self > max {
+            max
+        } else {
+            self
+        }
     }
 }
 

@@ -120,7 +120,7 @@ impl<I: Iterator> I {
     }
 
     #[intrinsic(Intrinsic::Iter(IterKind::Map))]
-    fn map<U>(self, change: impl Fn(I::Item) -> U) -> Map<I, fn(I::Item) -> U> {}
+    fn map<U, F: FnMut(I::Item) -> U>(self, change: F) -> Map<I, F> {}
 }
 
 #[device(mirror = CopiedMethods)]

@@ -12,6 +12,9 @@ mod traits;
 
 use crate::describe::Intrinsic;
 use crate::device;
+use crate::lang::Scalar;
+
+pub use compare::OrdMethods;
 
 /// Every twin imports these, so that `x.len()` finds `x.len_on_device()`.
 pub mod methods {
@@ -27,14 +30,35 @@ pub mod methods {
     };
     pub use super::slice::{ArrayMethods as _, SliceMethods as _};
     pub use super::traits::{CloneMethod as _, DefaultMethod as _, FromMethod as _, IntoMethod};
-    pub use crate::describe::twin::{HasBuiltInAssign as _, HasIndexMut as _, HasNeither as _};
+    pub use crate::describe::choice::{HasEarlierSteps as _, HasUnknownSteps as _};
+    pub use crate::describe::twin::{
+        HasBuiltInAssign as _, HasConcreteReceiver as _, HasCopy as _, HasIndexMut as _, HasNeither as _,
+    };
     pub use crate::lang::{Float as _, Int as _};
+}
+
+/// The macros that device code may call. rustc compares what their names mean to the user with these.
+pub mod known_macros {
+    pub use crate::terminate;
+    pub use std::{
+        assert, assert_eq, assert_ne, debug_assert, debug_assert_eq, debug_assert_ne, matches, panic, print,
+        println, todo, unimplemented, unreachable,
+    };
+}
+
+/// The same for the traits, and the derives, that have a `Mirror`.
+pub mod known_traits {
+    pub use std::clone::Clone;
+    pub use std::cmp::{Ord, PartialEq, PartialOrd};
+    pub use std::convert::From;
+    pub use std::default::Default;
+    pub use std::ops::*;
 }
 
 /// An enum's discriminant, for derived orderings.
 #[device(mirror)]
-#[intrinsic(Intrinsic::Discriminant)]
-pub fn discriminant<T>(value: &T) -> i64 {}
+#[intrinsic(Intrinsic::Discriminant(Repr::TYPE))]
+pub fn discriminant<Repr: Scalar, T>(value: &T) -> Repr {}
 
 /// Calls a macro with the tuples whose std traits work on the device.
 macro_rules! for_tuples {

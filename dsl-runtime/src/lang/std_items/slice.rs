@@ -9,7 +9,7 @@ use std::slice::{ChunksExact, ChunksExactMut, Iter, IterMut, Windows};
 macro_rules! indexing {
     ($($marker:ident)*) => {$(
         indexing!(@impl $marker [T] [T], Callee::intrinsic(Intrinsic::Index));
-        indexing!(@impl $marker [T, const N: usize] [T; N], Callee::intrinsic(Intrinsic::Index));
+        indexing!(@impl $marker [T, const N: usize] [T; N], Callee::intrinsic(Intrinsic::IndexArray));
         indexing!(@impl $marker [T] Sequence<T>, Callee::intrinsic(Intrinsic::Index));
         indexing!(@impl $marker [T: Mirror<mirror::$marker, I> + ?Sized] &T, T::callee());
         indexing!(@impl $marker [T: Mirror<mirror::$marker, I> + ?Sized] &mut T, T::callee());

@@ -1,7 +1,8 @@
 //! `Clone`, `Default`, `From` and `Into`: their methods, and their impls for std's compound types.
 
+use crate::describe::Indirection;
 use crate::describe::mirror::{self, Mirror};
-use crate::describe::twin::{Describe, any, slot};
+use crate::describe::twin::{Describe, Twin, slot, twin};
 use crate::device;
 use crate::lang::Sequence;
 use std::marker::PhantomData;
@@ -9,31 +10,31 @@ use std::marker::PhantomData;
 // Each trait applies wherever std's does, so that a twin's call picks the same receiver as the original.
 
 pub trait CloneMethod: Clone {
-    fn clone_on_device(&self) -> (Self, impl Describe)
+    fn clone_on_device(&self) -> Twin<Self, &Self, impl Describe>
     where
         Self: Mirror<mirror::Clone>,
     {
-        (any(), || Self::callee().with_receiver(slot::<&Self>()))
+        twin(|| Self::callee().with_params(&[Indirection::of(slot::<&Self>())]))
     }
 }
 
 pub trait DefaultMethod: Default {
-    fn default_on_device() -> (Self, impl Describe)
+    fn default_on_device() -> Twin<Self, (), impl Describe>
     where
         Self: Mirror<mirror::Default>,
     {
-        (any(), Self::callee)
+        twin(Self::callee)
     }
 }
 
 pub trait FromMethod<T>: From<T> + Mirror<mirror::From, T> {
-    fn from_on_device(_: T) -> (Self, impl Describe) {
-        (any(), Self::callee)
+    fn from_on_device(_: T) -> Twin<Self, (), impl Describe> {
+        twin(Self::callee)
     }
 }
 
 pub trait IntoMethod<T>: Sized {
-    fn into_on_device(self) -> (T, impl Describe);
+    fn into_on_device(self) -> Twin<T, Self, impl Describe>;
 }
 
 impl<T: Clone> CloneMethod for T {}
@@ -41,8 +42,8 @@ impl<T: Default> DefaultMethod for T {}
 impl<T, U: From<T> + Mirror<mirror::From, T>> FromMethod<T> for U {}
 
 impl<T, U: From<T> + Mirror<mirror::From, T>> IntoMethod<U> for T {
-    fn into_on_device(self) -> (U, impl Describe) {
-        (any(), || U::callee().with_receiver(slot::<Self>()))
+    fn into_on_device(self) -> Twin<U, Self, impl Describe> {
+        twin(|| U::callee().with_params(&[Indirection::of(slot::<Self>())]))
     }
 }
 
