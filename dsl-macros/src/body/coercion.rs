@@ -5,11 +5,11 @@
 
 use super::calls::last_name;
 use super::expr::Context;
-use super::{Translator, wrapped};
+use super::{Translator, extent, wrapped};
 use crate::names::{self, Case, case_of, runtime};
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
-use syn::Expr;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::{Expr, Token};
 
 /// What happens to an expression's value.
 #[derive(Clone, Copy, Default)]
@@ -48,8 +48,13 @@ impl Translator<'_> {
     ///
     /// A call would stand between `value` and what its context expects, which a `break` does not.
     pub(super) fn alike(&mut self, value: impl ToTokens, other: TokenStream) -> Expr {
-        let label = self.hidden_label();
-        Expr::Verbatim(quote!((#label: { break #label (#value); break #label #other; })))
+        let value = value.into_token_stream();
+        let (first, last) = extent(&value);
+        let label = self.hidden_label(first);
+        let colon = Token![:](first);
+        let block = quote!(break #label (#value); break #label #other;);
+        let block = quote_spanned!(last=> { #block });
+        Expr::Verbatim(quote!((#label #colon #block)))
     }
 
     /// Gives `hole` the type of `expr` after any coercion.

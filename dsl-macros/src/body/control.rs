@@ -227,7 +227,10 @@ impl Translator<'_> {
         self.check_attribute_list(attrs);
         let outer = std::mem::take(&mut self.pending);
         // The copy has labelled blocks, which a jump without a label cannot leave.
-        name.get_or_insert_with(|| Label { name: self.hidden_label(), colon_token: Default::default() });
+        name.get_or_insert_with(|| Label {
+            name: self.hidden_label(Span::mixed_site()),
+            colon_token: Default::default(),
+        });
         let (label, (head, body)) = self.target(name, TargetKind::Loop, coercion, |this| {
             this.scoped(|this| (head(this), this.guarded_block(body, Coercion::Discarded)))
         });
@@ -241,8 +244,8 @@ impl Translator<'_> {
     }
 
     /// A label for the copy. rustc warns of one that shadows another.
-    pub(super) fn hidden_label(&mut self) -> Lifetime {
-        Lifetime::new(&format!("'__label{}", self.new_label()), Span::mixed_site())
+    pub(super) fn hidden_label(&mut self, span: Span) -> Lifetime {
+        Lifetime::new(&format!("'__label{}", self.new_label()), span)
     }
 
     fn target<R>(

@@ -27,7 +27,6 @@ pub(super) struct Search {
 /// there for every type: a trait's method conflicts with it, and an inherent one wins and returns something else.
 pub(super) fn try_earlier_steps(searches: &[Search]) -> TokenStream {
     let rt = runtime();
-    let steps = hidden("steps");
     let mut by_signature = BTreeMap::<_, Vec<_>>::new();
     for search in searches {
         by_signature.entry((search.method.to_string(), search.args.len())).or_default().push(search);
@@ -36,9 +35,11 @@ pub(super) fn try_earlier_steps(searches: &[Search]) -> TokenStream {
         let name = Ident::new_raw(&searches[0].method.unraw().to_string(), proc_macro2::Span::call_site());
         let types = Vec::from_iter((0..searches[0].args.len()).map(|index| format_ident!("__A{index}")));
         let calls = searches.iter().map(|Search { method, receiver, found, args }| {
-            let at = runtime_at(method.span());
-            let call = |step| quote_spanned!(method.span()=> #at::choice::decoy(#steps.#step.#method(#(#args),*)););
-            let calls = (0..3).map(syn::Index::from).map(call);
+            let span = method.span();
+            let at = runtime_at(span);
+            let steps = Ident::new("__steps", span);
+            let call = |step| quote_spanned!(span=> #at::choice::decoy(#steps.#step.#method(#(#args),*)););
+            let calls = (0..3).map(|index| syn::Index { index, span }).map(call);
             quote!(let #steps = (&#rt::choice::Search(#receiver, #found)).earlier_steps::<__NoStep>(); #(#calls)*)
         });
         let decoy =

@@ -19,7 +19,7 @@ pub use types::check_type;
 use crate::errors::{self, Errors};
 use crate::names::{self, hidden, line_of, runtime, runtime_at};
 use coercion::Coercion;
-use proc_macro2::{Delimiter, Group, Span, TokenStream};
+use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, Lifetime, Pat};
@@ -207,9 +207,22 @@ fn body_label() -> Lifetime {
 
 /// The spans of the first and last token.
 fn extent(tokens: &TokenStream) -> (Span, Span) {
-    let mut spans = tokens.clone().into_iter().map(|token| token.span());
-    let first = spans.next().unwrap_or_else(Span::call_site);
-    (first, spans.last().unwrap_or(first))
+    let tokens = Vec::from_iter(tokens.clone());
+    match &tokens[..] {
+        // Parentheses that the copy has added lie nowhere in the user's source.
+        [TokenTree::Group(group)]
+            if group.delimiter() == Delimiter::Parenthesis && is_added(group.span()) =>
+        {
+            extent(&group.stream())
+        }
+        [first, .., last] => (first.span(), last.span()),
+        [only] => (only.span(), only.span()),
+        [] => (Span::call_site(), Span::call_site()),
+    }
+}
+
+fn is_added(span: Span) -> bool {
+    format!("{span:?}") == format!("{:?}", Span::call_site())
 }
 
 /// `function(before, inner, after)`, with the extent of `inner`.

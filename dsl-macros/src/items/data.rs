@@ -153,7 +153,7 @@ fn variants(definition: &Definition) -> TokenStream {
         quote!(#rt::Variant { name: #name, fields: &[#(#fields),*], family: #family, index: #index, discriminant: #discriminant })
     });
     let header = definition.impl_header(&quote!(#rt::DeviceType), &definition.input.generics);
-    quote!(#header { const VARIANTS: &'static [#rt::Variant] = &[#(#variants),*]; })
+    quote!(unsafe #header { const VARIANTS: &'static [#rt::Variant] = &[#(#variants),*]; })
 }
 
 fn device_value(definition: &Definition) -> TokenStream {
@@ -172,7 +172,7 @@ fn device_value(definition: &Definition) -> TokenStream {
         })
     });
     let header = definition.impl_header(&name, &definition.bounded(&name));
-    quote!(#header { fn bind(&self, binder: &mut #rt::Binder) { match self { #(#arms)* _ => {} } } })
+    quote!(unsafe #header { fn bind(&self, binder: &mut #rt::Binder) { match self { #(#arms)* _ => {} } } })
 }
 
 fn element(definition: &Definition) -> TokenStream {

@@ -9,7 +9,7 @@ use crate::errors::{self, Errors};
 use crate::names::{self, runtime, twin_of};
 use crate::options::DeviceOptions;
 use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote};
+use quote::{ToTokens, quote, quote_spanned};
 use syn::ext::IdentExt;
 use syn::visit_mut::{self, VisitMut};
 use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, TraitItem, TypeParamBound, parse_quote};
@@ -198,7 +198,8 @@ fn std_impl(
     // The trait is known only by its spelling, so rustc confirms that it is std's.
     let confirmed = original.map(|_| {
         let method = Ident::new(&required, last.ident.span());
-        quote!(#rt::same(<Self as #path>::#method, <Self as #rt::known_traits::#last>::#method);)
+        let rt = names::runtime_at(last.ident.span());
+        quote_spanned!(last.ident.span()=> #rt::same(<Self as #path>::#method, <Self as #rt::known_traits::#last>::#method);)
     });
     quote! {
         #original

@@ -7,13 +7,16 @@ use std::hash::{Hash, Hasher};
 use std::sync::Arc;
 
 /// A value that can be a kernel's argument or a constant in device code. `#[device]` implements it.
+///
+/// # Safety
+/// `bind` describes exactly one value of the type that kernels take it for, with fields that keep that type's rules.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be passed to the device",
     note = "kernels take scalars, and tuples, arrays, `Option`s, `Sequence`s and `#[device]` types of them",
     note = "pass bulk data as `&[T]`, `&Tensor<T>` or `&LinearView<T>`",
     note = "`device_fn!` takes a bare name for a host variable: to pass a function on, write `self::name`"
 )]
-pub trait DeviceValue {
+pub unsafe trait DeviceValue {
     /// Describes the value to `binder`.
     fn bind(&self, binder: &mut Binder);
 }

@@ -28,11 +28,14 @@ pub(crate) static RANGE: Variant = Variant::of_struct("Range", &["start", "end"]
 pub(crate) static RANGE_INCLUSIVE: Variant = Variant::of_struct("RangeInclusive", &["start", "end"]);
 
 /// A struct or enum that device code can build. `#[device]` implements it.
+///
+/// # Safety
+/// `VARIANTS` lists the type's own variants and fields.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not a device type",
     note = "put `#[device]` on its definition, above any `#[derive]`"
 )]
-pub trait DeviceType {
+pub unsafe trait DeviceType {
     #[doc(hidden)]
     const VARIANTS: &'static [Variant];
 }

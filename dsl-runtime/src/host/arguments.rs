@@ -8,21 +8,29 @@ use crate::lang::{Atomic, AtomicValue, LinearView, Span, StrideMap, Tensor};
 use std::sync::Arc;
 
 /// A launch argument for a kernel parameter of type `&K`.
+///
+/// # Safety
+/// `pass` describes exactly one `K`, with memory that may be read and with fields that keep the rules of `K`.
+/// Device code relies on those rules in place of checks.
 #[diagnostic::on_unimplemented(
     message = "the host's `{Self}` cannot be passed for the kernel's `&{K}`",
     note = "pass a tensor or view of the same element type by `&`, or by `&mut` if the kernel takes atomics"
 )]
-pub trait Input<K: ?Sized> {
+pub unsafe trait Input<K: ?Sized> {
     /// Describes the `K` to `binder`.
     fn pass(&self, binder: &mut Binder);
 }
 
 /// A launch argument for a kernel parameter of type `&mut K`.
+///
+/// # Safety
+/// `pass` describes exactly one `K`, with memory that may be written and with fields that keep the rules of `K`.
+/// Device code relies on those rules in place of checks.
 #[diagnostic::on_unimplemented(
     message = "the host's `{Self}` cannot be passed for the kernel's `&mut {K}`",
     note = "pass a tensor or mutable view of the same element type by `&mut`, for a slice, a `Tensor` or a `LinearView`"
 )]
-pub trait Output<K: ?Sized> {
+pub unsafe trait Output<K: ?Sized> {
     /// Describes the `K` to `binder`.
     fn pass(&self, binder: &mut Binder);
 }
@@ -39,8 +47,9 @@ pub fn bind_output<K: ?Sized>(argument: &impl Output<K>, binder: &mut Binder) {
     argument.pass(binder);
 }
 
+// SAFETY: a `DeviceValue` describes itself.
 #[diagnostic::do_not_recommend]
-impl<T: DeviceValue> Input<T> for &T {
+unsafe impl<T: DeviceValue> Input<T> for &T {
     fn pass(&self, binder: &mut Binder) {
         T::bind(self, binder);
     }
@@ -48,19 +57,22 @@ impl<T: DeviceValue> Input<T> for &T {
 
 macro_rules! tensor_arguments {
     ($($plain:ty, $atomic:ty => $bind:ident;)*) => {$(
-        impl<T, S: Storage<Element = T>> Input<$plain> for &TensorBase<S> {
+        // SAFETY: the view lies inside its buffer, and each `$bind` gives the fields of its type.
+        unsafe impl<T, S: Storage<Element = T>> Input<$plain> for &TensorBase<S> {
             fn pass(&self, binder: &mut Binder) {
                 self.$bind(binder, false);
             }
         }
 
-        impl<T, S: StorageMut<Element = T>> Output<$plain> for &mut TensorBase<S> {
+        // SAFETY: as above, and the borrow is exclusive.
+        unsafe impl<T, S: StorageMut<Element = T>> Output<$plain> for &mut TensorBase<S> {
             fn pass(&self, binder: &mut Binder) {
                 self.$bind(binder, true);
             }
         }
 
-        impl<T: AtomicValue, S: StorageMut<Element = T>> Input<$atomic> for &mut TensorBase<S> {
+        // SAFETY: as above, and an `Atomic<T>` has the layout of a `T`.
+        unsafe impl<T: AtomicValue, S: StorageMut<Element = T>> Input<$atomic> for &mut TensorBase<S> {
             fn pass(&self, binder: &mut Binder) {
                 self.$bind(binder, true);
             }

@@ -31,14 +31,16 @@ impl<'a, S: StorageMut> TensorCell<'a, S> {
     }
 }
 
+// SAFETY: the cell holds an exclusive borrow of a view that lies inside its buffer.
 /// It is bound as writable here too, or the compiler would take its memory to be constant.
-impl<S: StorageMut> Input<Span<S::Element>> for TensorCell<'_, S> {
+unsafe impl<S: StorageMut> Input<Span<S::Element>> for TensorCell<'_, S> {
     fn pass(&self, binder: &mut Binder) {
         self.0.bind_span(binder, true);
     }
 }
 
-impl<S: StorageMut> Output<Span<S::Element>> for TensorCell<'_, S> {
+// SAFETY: as for `Input`.
+unsafe impl<S: StorageMut> Output<Span<S::Element>> for TensorCell<'_, S> {
     fn pass(&self, binder: &mut Binder) {
         self.0.bind_span(binder, true);
     }

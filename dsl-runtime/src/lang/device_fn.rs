@@ -25,8 +25,8 @@ impl<F, C> DeviceFn<F, C> {
     }
 }
 
-/// A kernel sees it as an `F`.
-impl<F, C: DeviceValue> DeviceValue for DeviceFn<F, C> {
+// SAFETY: a kernel sees it as an `F`, and `describe` was made for `F` and `C`.
+unsafe impl<F, C: DeviceValue> DeviceValue for DeviceFn<F, C> {
     fn bind(&self, binder: &mut Binder) {
         binder.function(self.describe);
         self.captures.bind(binder);
@@ -34,10 +34,14 @@ impl<F, C: DeviceValue> DeviceValue for DeviceFn<F, C> {
 }
 
 /// A launch argument that arrives in the kernel as the closure `F`.
+///
+/// # Safety
+/// The value binds itself as that closure.
 #[diagnostic::on_unimplemented(
     message = "a kernel cannot call `{Self}`",
     note = "write the closure as `device_fn!(|x: f32| ...)`"
 )]
-pub trait Callable<F>: DeviceValue {}
+pub unsafe trait Callable<F>: DeviceValue {}
 
-impl<F, C: DeviceValue> Callable<F> for DeviceFn<F, C> {}
+// SAFETY: as above.
+unsafe impl<F, C: DeviceValue> Callable<F> for DeviceFn<F, C> {}

@@ -17,20 +17,23 @@ unsafe impl<T: Stored, const N: usize> Stored for [T; N] {
     const LAYOUT: &'static Layout = &Layout::Array(T::LAYOUT, N);
 }
 
-impl<T: DeviceValue> DeviceValue for [T] {
+// SAFETY: the length is the number of elements that follow.
+unsafe impl<T: DeviceValue> DeviceValue for [T] {
     fn bind(&self, binder: &mut Binder) {
         binder.array(self.len());
         self.iter().for_each(|element| element.bind(binder));
     }
 }
 
-impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
+// SAFETY: on the device, an array is described as its slice is.
+unsafe impl<T: DeviceValue, const N: usize> DeviceValue for [T; N] {
     fn bind(&self, binder: &mut Binder) {
         self.as_slice().bind(binder);
     }
 }
 
-impl<T: DeviceValue + ?Sized> DeviceValue for &T {
+// SAFETY: a shared reference is followed by what it points to.
+unsafe impl<T: DeviceValue + ?Sized> DeviceValue for &T {
     fn bind(&self, binder: &mut Binder) {
         binder.reference(false);
         T::bind(self, binder);
@@ -56,7 +59,8 @@ macro_rules! tuples {
             };
         }
 
-        impl<$($name: DeviceValue),*> DeviceValue for ($($name,)*) {
+        // SAFETY: the fields follow in their order.
+        unsafe impl<$($name: DeviceValue),*> DeviceValue for ($($name,)*) {
             fn bind(&self, binder: &mut Binder) {
                 binder.tuple(<[usize]>::len(&[$($index),*]));
                 $(self.$index.bind(binder);)*

@@ -84,7 +84,8 @@ macro_rules! formats {
             const LAYOUT: &'static Layout = &Layout::Scalar(ScalarType::U8);
         }
 
-        impl DeviceValue for $ty {
+        // SAFETY: on the device it is its byte.
+        unsafe impl DeviceValue for $ty {
             fn bind(&self, binder: &mut Binder) {
                 self.to_bits().bind(binder);
             }

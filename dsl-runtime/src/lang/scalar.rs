@@ -126,7 +126,8 @@ macro_rules! scalars {
             type Float = $float;
         }
 
-        impl DeviceValue for $ty {
+        // SAFETY: these are the type and the bits of the value.
+        unsafe impl DeviceValue for $ty {
             #[inline]
             fn bind(&self, binder: &mut Binder) {
                 binder.scalar(Constant::new(Self::TYPE, self.to_raw()));

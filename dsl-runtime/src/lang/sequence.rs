@@ -32,7 +32,8 @@ impl<T> Sequence<T> {
     }
 }
 
-impl<T: DeviceValue> DeviceValue for Sequence<T> {
+// SAFETY: on the device it is an array.
+unsafe impl<T: DeviceValue> DeviceValue for Sequence<T> {
     fn bind(&self, binder: &mut Binder) {
         self.0.as_slice().bind(binder);
     }

@@ -80,7 +80,8 @@ impl<K: Int, O: Operator<R::Item, Output = R::Item>, R: Source, W: Target<Item =
 /// Two tensors as a pair of slices in a kernel.
 struct Slices<'a, K>(&'a DeviceTensor<K>, &'a DeviceTensor<i64>);
 
-impl<K: Int> DeviceValue for Slices<'_, K> {
+// SAFETY: no kernel names this type. It binds two slices that may be read.
+unsafe impl<K: Int> DeviceValue for Slices<'_, K> {
     fn bind(&self, binder: &mut Binder) {
         binder.tuple(2);
         Input::<[K]>::pass(&self.0, binder);

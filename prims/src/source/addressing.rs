@@ -115,7 +115,8 @@ pub struct Access<'a> {
     breaks: Breaks,
 }
 
-impl DeviceValue for Access<'_> {
+// SAFETY: no kernel names this type. It binds the fields of an `Addressing`, in their order.
+unsafe impl DeviceValue for Access<'_> {
     fn bind(&self, binder: &mut Binder) {
         let Self { layout, traversal, step, breaks } = self;
         binder.record::<Addressing>();

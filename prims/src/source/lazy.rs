@@ -63,7 +63,8 @@ pub fn lazy<I: Operands, F, C>(operands: I, function: DeviceFn<F, C>) -> Lazy<I:
 pub(crate) fn applying<T, F: Apply<T>>(function: &F) -> impl Input<F::OnDevice> {
     struct Argument<'a, T, F>(&'a F, PhantomData<T>);
 
-    impl<T, F: Apply<T>> Input<F::OnDevice> for Argument<'_, T, F> {
+    // SAFETY: `Apply` binds its `OnDevice`.
+    unsafe impl<T, F: Apply<T>> Input<F::OnDevice> for Argument<'_, T, F> {
         fn pass(&self, binder: &mut Binder) {
             self.0.bind_function(binder);
         }

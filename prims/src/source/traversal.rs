@@ -113,13 +113,15 @@ impl Traversal {
 
 struct Traversed<'a, S>(&'a S, &'a Traversal);
 
-impl<S: Source> Input<S::Reader> for Traversed<'_, S> {
+// SAFETY: a `Source` binds its `Reader`.
+unsafe impl<S: Source> Input<S::Reader> for Traversed<'_, S> {
     fn pass(&self, binder: &mut Binder) {
         self.0.bind_reader(self.1, binder);
     }
 }
 
-impl<T: Target> Output<T::Writer> for Traversed<'_, T> {
+// SAFETY: a `Target` binds its `Writer`.
+unsafe impl<T: Target> Output<T::Writer> for Traversed<'_, T> {
     fn pass(&self, binder: &mut Binder) {
         self.0.bind_writer(self.1, binder);
     }
