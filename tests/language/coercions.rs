@@ -1,4 +1,5 @@
 //! References that Rust coerces, reborrows and follows without a word in the source.
+#![forbid(unsafe_code)]
 #![allow(
     clippy::needless_borrow,
     clippy::borrow_deref_ref,
@@ -113,7 +114,23 @@ fn increment(value: &mut i64) {
     *value += 1;
 }
 
+#[device]
+fn double(x: i64) -> i64 {
+    2 * x
+}
+
+#[device]
+fn plus<const N: i64>(x: i64) -> i64 {
+    x + N
+}
+
 agreeing! {
+    fn functions_that_are_coerced_to_one_type_stay_apart(x) {
+        let chosen = if x > 1 { double } else { plus::<10> };
+        let table = [plus::<100>, plus::<200>, double];
+        table.iter().fold(chosen(x), |value, step| step(value)) + table[x as usize % 3](x)
+    }
+
     fn an_argument_with_a_reference_too_many_meets_one_without(x) {
         let (a, b) = (&Cell { value: 1 }, &Cell { value: 2 });
         pick(x > 1, &a, b).value

@@ -72,7 +72,26 @@ impl Misleading {
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
 struct Outer(Misleading);
 
+#[device]
+struct Offset {
+    row: usize,
+    column: usize,
+}
+
+#[device]
+impl std::ops::Index<Offset> for [i64; 4] {
+    type Output = i64;
+
+    fn index(&self, at: Offset) -> &i64 {
+        &self[2 * at.row + at.column]
+    }
+}
+
 agreeing! {
+    fn an_array_can_have_an_index_of_the_user_s(x) {
+        [1, 2, x, 4][Offset { row: 1, column: 0 }]
+    }
+
     fn discriminants_are_compared_in_their_own_type(x) {
         let wide = if x > 1 { Wide::Huge } else { Wide::Small };
         (Slot::Full(1) < Slot::Empty) as i64 + 2 * (wide < Wide::Large) as i64

@@ -36,8 +36,8 @@ pub fn mirrors(definition: &Definition, errors: &mut Errors) -> TokenStream {
                         (case.pattern("field"), &case.path, case.fields.members());
                     quote!(#pattern => #path { #(#members: ::core::clone::Clone::clone(#fields)),* },)
                 });
-                let copies =
-                    derived.iter().any(|name| name == "Copy") && definition.input.generics.params.is_empty();
+                let copies = derived.iter().any(|name| name == "Copy")
+                    && definition.input.generics.type_params().next().is_none();
                 let body = if copies { quote!(*self) } else { quote!(match self { #(#arms)* }) };
                 (quote!(::core::clone::Clone), quote!(fn clone(&self) -> Self { #body }))
             }

@@ -52,7 +52,13 @@ impl Lowerer {
         let mut fields = |this: &mut Self, form: &Form, len: usize| -> Flow<_> {
             let name_of = |index| match form.field_name(index) {
                 // A tensor's buffer goes by the tensor's own name, and a lone payload by its enum's.
-                field if field == "data" || field == "magic" || (len == 1 && form.varies()) => name.into(),
+                field
+                    if field == "data"
+                        || field == "magic"
+                        || (len == 1 && matches!(form, Form::Variant(_)) && form.varies()) =>
+                {
+                    name.into()
+                }
                 field => format!("{name}_{field}"),
             };
             (0..len).map(|index| this.parse(tokens, &name_of(index))).collect()

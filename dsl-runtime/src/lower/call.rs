@@ -6,6 +6,7 @@ use super::{Flow, Lowerer, Stop};
 use crate::describe::tree::{Code, Expr, Function, LabelId, SlotId};
 use crate::describe::{Body, Callee, Describer, Indirection, Resolved};
 use crate::error::Location;
+use std::any::TypeId;
 use std::rc::Rc;
 
 /// Calls that nest deeper than this are taken to be recursive.
@@ -14,6 +15,8 @@ const DEEPEST: usize = 200;
 /// A call in progress.
 pub(super) struct Activation {
     pub function: &'static Function,
+    /// The type of the function's item, which tells its generic instances apart.
+    pub item: Option<TypeId>,
     pub slots: Rc<[Resolved]>,
     pub locals: Vec<Option<Place>>,
     /// The open targets of `break` and, marked `true`, of `continue`.
@@ -83,8 +86,8 @@ impl Lowerer {
             Body::Intrinsic(intrinsic) => return self.intrinsic(intrinsic, &args),
             Body::Tree(function, slots) => (function, slots.into()),
         };
-        let activation =
-            Activation { function, slots, locals: vec![None; function.locals.len()], labels: Vec::new() };
+        let locals = vec![None; function.locals.len()];
+        let activation = Activation { function, item: callee.origin.item, slots, locals, labels: Vec::new() };
         match &function.ptx {
             Some(ptx) => {
                 self.inline_ptx(ptx, &args.clone(), |this| this.run(activation, &function.code, args))

@@ -8,11 +8,13 @@ use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Resolved;
 use crate::describe::tree::{Access, Closure, Function, Member, Use};
+use std::any::TypeId;
 use std::rc::Rc;
 
 pub(super) struct ClosureInstance {
     closure: &'static Closure,
     function: &'static Function,
+    item: Option<TypeId>,
     slots: Rc<[Resolved]>,
     /// One for each captured variable. Their leaves are the fields of the closure's value, in order.
     captures: Vec<Capture>,
@@ -48,8 +50,8 @@ impl Lowerer {
                 self.capture(place, capture.uses, &mut fields)?
             });
         }
-        let Activation { function, slots, .. } = self.current();
-        let instance = ClosureInstance { closure, function, slots: slots.clone(), captures };
+        let Activation { function, item, slots, .. } = self.current();
+        let instance = ClosureInstance { closure, function, item: *item, slots: slots.clone(), captures };
         Ok(Value::Record(Form::Closure(Rc::new(instance)), fields.into()))
     }
 
@@ -117,20 +119,22 @@ impl Lowerer {
     /// Calls the closure or function at `place`.
     pub(super) fn call_value(&mut self, place: Place, args: Vec<Value>) -> Flow {
         let place = self.strip(place)?;
-        self.through(&place, &mut |this, place| match this.form_at(place)? {
-            Form::Function(describer) => {
-                let Value::Record(_, first) = this.load(place)? else {
-                    return Err(this.unexpected("a function"));
-                };
+        self.through(&place, &mut |this, place| match this.load(place)? {
+            Value::Choice(tag, functions) => this.choose(tag, &functions, &mut |this, (form, fields)| {
+                this.call_value(Place::Value(Value::Record(form.clone(), fields.clone())), args.clone())
+            }),
+            Value::Record(Form::Function(describer), first) => {
                 this.call(describer.0(), [&first[..], &args].concat())
             }
-            Form::Closure(instance) => this.call_closure(&instance, place.clone(), args.clone()),
-            _ => Err(this.error("this cannot be called on the device")),
+            Value::Record(Form::Closure(instance), _) => {
+                this.call_closure(&instance, place.clone(), args.clone())
+            }
+            _ => Err(this.unexpected("a function")),
         })
     }
 
     fn call_closure(&mut self, instance: &ClosureInstance, mut place: Place, args: Vec<Value>) -> Flow {
-        let ClosureInstance { closure, function, .. } = *instance;
+        let ClosureInstance { closure, function, item, .. } = *instance;
         if let Place::Value(captures) = &place
             && instance.captures.iter().any(Capture::owns)
         {
@@ -142,7 +146,8 @@ impl Lowerer {
         for (variable, capture) in closure.captures.iter().zip(&instance.captures) {
             locals[variable.local] = Some(self.captured(&place, capture, &mut next_field)?);
         }
-        let activation = Activation { function, slots: instance.slots.clone(), locals, labels: Vec::new() };
+        let activation =
+            Activation { function, item, slots: instance.slots.clone(), locals, labels: Vec::new() };
         self.run(activation, &closure.code, args)
     }
 
@@ -155,6 +160,12 @@ impl Lowerer {
         let field = self.field(closure, None, Member::At(*next_field))?;
         *next_field += 1;
         if capture.owns() { Ok(field) } else { self.deref(&field) }
+    }
+}
+
+impl ClosureInstance {
+    pub fn is(&self, other: &Self) -> bool {
+        std::ptr::eq(self.closure, other.closure) && self.item == other.item
     }
 }
 

@@ -79,8 +79,8 @@ struct Lowerer {
     /// Orders the creation of frames and variables, and reads of the latter.
     clock: u64,
     positions: FxHashMap<Position, Operand>,
-    /// The things that references in variables point to. A reference's tag is an index into this.
-    targets: Vec<value::Target>,
+    /// The targets of references, and the functions, that have a tag. It is an index into this.
+    numbered_forms: Vec<value::Form>,
     /// By the address of the function that describes each.
     constants: FxHashMap<usize, value::Value>,
     /// The names of the variables that open loops were found to change, each with that loop.
@@ -109,7 +109,7 @@ pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[To
             calls: Vec::new(),
             clock: 0,
             positions: FxHashMap::default(),
-            targets: Vec::new(),
+            numbered_forms: Vec::new(),
             constants: FxHashMap::default(),
             changed_in_loops: FxHashSet::default(),
             values_bound: 0,

@@ -231,11 +231,6 @@ impl Lowerer {
         Ok((self.tag_of(&only), vec![only]))
     }
 
-    /// The form of a record that has only one.
-    pub(super) fn form_at(&mut self, place: &Place) -> Flow<Form> {
-        Ok(self.forms_at(place)?.1.swap_remove(0))
-    }
-
     /// The one of `forms` that is called `name`, or `None` if that variant cannot be here.
     fn form_called<'a>(&self, forms: &'a [Form], name: Option<&str>) -> Flow<Option<&'a Form>> {
         match (forms.iter().find(|form| is_called(form, name)), &forms[0], name) {
@@ -261,7 +256,7 @@ impl Lowerer {
 
     /// Refuses a name that may have been given to another variant of the enum at `place`.
     pub(super) fn refuse_alias(&mut self, place: &Place, name: &str) -> Flow<()> {
-        let refuse = &mut |this: &mut Self, place: &Place| match this.form_at(place)?.varies() {
+        let refuse = &mut |this: &mut Self, place: &Place| match this.forms_at(place)?.1[0].varies() {
             true => Err(this.renamed_variant(name)),
             false => Ok(Value::unit()),
         };

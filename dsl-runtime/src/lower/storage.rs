@@ -13,7 +13,6 @@ use crate::error::{Error, Result};
 use crate::ir::{Action, Alignment, Kernel, Memory, MemoryId, Op, Operand, Role, ScalarType, Space, VarId};
 use rustc_hash::FxHashMap;
 use std::cell::RefCell;
-use std::mem::discriminant;
 use std::rc::Rc;
 
 /// The most bytes of arrays in a thread. The driver reserves them for every thread that the card can hold.
@@ -225,13 +224,11 @@ impl Lowerer {
     pub(super) fn tag_of(&mut self, form: &Form) -> Operand {
         let number = match form {
             Form::Variant(variant) => variant.index,
-            Form::Pointer(target) => {
-                self.targets.iter().position(|known| known == target).unwrap_or_else(|| {
-                    self.targets.push(target.clone());
-                    self.targets.len() - 1
-                })
-            }
-            _ => 0,
+            Form::Tuple | Form::Iter(_) => 0,
+            _ => self.numbered_forms.iter().position(|known| known.is(form)).unwrap_or_else(|| {
+                self.numbered_forms.push(form.clone());
+                self.numbered_forms.len() - 1
+            }),
         };
         Operand::new(ScalarType::U32, number as u128)
     }
@@ -316,12 +313,11 @@ impl Lowerer {
             let content = Content::Cases(node.child("tag"), Vec::new());
             node.0.borrow_mut().content = content;
         }
+        let is_pointer = |form: &Form| matches!(form, Form::Pointer(_));
         let tag = match &node.0.borrow().content {
             Content::Cases(tag, cases) => match cases.iter().find(|(known, _)| known.is(form)) {
                 Some((_, fields)) if fields.len() == arity => return Ok((tag.clone(), fields.clone())),
-                None if cases.iter().all(|(known, _)| discriminant(known) == discriminant(form)) => {
-                    tag.clone()
-                }
+                None if cases.iter().all(|(known, _)| is_pointer(known) == is_pointer(form)) => tag.clone(),
                 _ => return Err(self.mismatch()),
             },
             _ => return Err(self.mismatch()),

@@ -14,7 +14,7 @@ pub(super) type Fields = Rc<[Value]>;
 pub(super) enum Value {
     Scalar(Operand),
     Record(Form, Fields),
-    /// One of several variants, or a reference to one of several things, as the tag says at run time.
+    /// One of several variants or functions, or a reference to one of several things, as the tag says at run time.
     Choice(Operand, Rc<[(Form, Fields)]>),
     Array(Fields),
     Repeat(Rc<Value>, usize),
@@ -117,8 +117,9 @@ impl Form {
     pub fn varies(&self) -> bool {
         match self {
             Self::Variant(variant) => !variant.family.is_empty(),
-            Self::Pointer(_) => true,
-            _ => false,
+            // Rust gives two functions one type by coercing both to a function pointer.
+            Self::Pointer(_) | Self::Function(_) | Self::Closure(_) => true,
+            Self::Tuple | Self::Iter(_) => false,
         }
     }
 
@@ -127,6 +128,8 @@ impl Form {
         match (self, other) {
             (Self::Variant(a), Self::Variant(b)) => a.is(b),
             (Self::Pointer(a), Self::Pointer(b)) => a == b,
+            (Self::Function(a), Self::Function(b)) => a == b,
+            (Self::Closure(a), Self::Closure(b)) => a.is(b),
             _ => !self.varies() && !other.varies(),
         }
     }

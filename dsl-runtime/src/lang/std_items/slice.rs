@@ -4,18 +4,30 @@ use crate::describe::mirror::{self, Mirror};
 use crate::describe::{Callee, Intrinsic, IterKind};
 use crate::device;
 use crate::lang::Sequence;
+use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
 use std::slice::{ChunksExact, ChunksExactMut, Iter, IterMut, Windows};
+
+/// What std indexes arrays and slices with. Any other type has an impl of the user's.
+pub trait Position {}
+
+impl Position for usize {}
+impl Position for Range<usize> {}
+impl Position for RangeFrom<usize> {}
+impl Position for RangeFull {}
+impl Position for RangeInclusive<usize> {}
+impl Position for RangeTo<usize> {}
+impl Position for RangeToInclusive<usize> {}
 
 macro_rules! indexing {
     ($($marker:ident)*) => {$(
-        indexing!(@impl $marker [T] [T], Callee::intrinsic(Intrinsic::Index));
-        indexing!(@impl $marker [T, const N: usize] [T; N], Callee::intrinsic(Intrinsic::IndexArray));
-        indexing!(@impl $marker [T] Sequence<T>, Callee::intrinsic(Intrinsic::Index));
-        indexing!(@impl $marker [T: Mirror<mirror::$marker, I> + ?Sized] &T, T::callee());
-        indexing!(@impl $marker [T: Mirror<mirror::$marker, I> + ?Sized] &mut T, T::callee());
+        indexing!(@impl $marker [I: Position, T] [T], Callee::intrinsic(Intrinsic::Index));
+        indexing!(@impl $marker [I: Position, T, const N: usize] [T; N], Callee::intrinsic(Intrinsic::IndexArray));
+        indexing!(@impl $marker [I: Position, T] Sequence<T>, Callee::intrinsic(Intrinsic::Index));
+        indexing!(@impl $marker [I, T: Mirror<mirror::$marker, I> + ?Sized] &T, T::callee());
+        indexing!(@impl $marker [I, T: Mirror<mirror::$marker, I> + ?Sized] &mut T, T::callee());
     )*};
     (@impl $marker:ident [$($generics:tt)*] $ty:ty, $callee:expr) => {
-        impl<I, $($generics)*> Mirror<mirror::$marker, I> for $ty {
+        impl<$($generics)*> Mirror<mirror::$marker, I> for $ty {
             fn callee() -> Callee {
                 $callee
             }
