@@ -5,9 +5,11 @@ use crate::types::Type::{self, *};
 use crate::types::{U32, USIZE};
 
 impl Generator {
+    /// An expression of a `Copy` type.
     pub fn expr(&mut self, ty: &Type, depth: u32) -> String {
         let Some(depth) = depth.checked_sub(1).filter(|_| !self.one_in(7)) else { return self.leaf(ty) };
         match ty {
+            _ if ty.has_reference() && self.rng.bool() => self.coercion_site(ty, depth),
             _ if self.one_in(3) => self.of_any_type(ty, depth),
             Bool => self.condition(depth),
             Int(_) | Float(_) | Half(_) if self.one_in(4) => self.conversion(ty, depth),
@@ -18,7 +20,7 @@ impl Generator {
         }
     }
 
-    fn leaf(&mut self, ty: &Type) -> String {
+    pub fn leaf(&mut self, ty: &Type) -> String {
         match (self.place(ty, false), ty) {
             (Some(place), _) if !self.one_in(4) => place,
             (_, Bool | Int(_) | Float(_) | Half(_)) if !self.one_in(3) => {
@@ -29,35 +31,25 @@ impl Generator {
         }
     }
 
-    /// A variable of type `ty`, or such a part of one.
-    pub fn place(&mut self, ty: &Type, mutable: bool) -> std::option::Option<String> {
-        let mut open: Vec<_> = self
-            .locals
-            .iter()
-            .filter(|local| local.mutable || !mutable)
-            .map(|local| (local.name.clone(), local.ty.clone()))
-            .collect();
-        let mut found = Vec::new();
-        while let Some((place, own)) = open.pop() {
-            match &own {
-                _ if own == *ty => found.push(place),
-                Tuple(a, b) => open
-                    .extend([(format!("{place}.0"), (**a).clone()), (format!("{place}.1"), (**b).clone())]),
-                Pair(inner) => {
-                    open.push((format!("{place}.{}", self.pick(&["left", "right"])), (**inner).clone()))
-                }
-                Array(element, len) => {
-                    let index = match self.rng.u32(..3) {
-                        0 => self.rng.usize(..len).to_string(),
-                        1 => format!("inputs.usize[0] % {len}"),
-                        _ => format!("hash as usize % {len}"),
-                    };
-                    open.push((format!("{place}[{index}]"), (**element).clone()));
-                }
-                _ => {}
+    /// A tuple, array, struct or variant, whose fields come from `field`.
+    pub fn literal(&mut self, ty: &Type, field: &mut dyn FnMut(&mut Self, &Type) -> String) -> String {
+        match ty {
+            Tuple(a, b) => format!("({}, {})", field(self, a), field(self, b)),
+            Both(a, b) => format!("(Both {{ first: {}, second: {} }})", field(self, a), field(self, b)),
+            Pair(inner) => {
+                format!("(Pair {{ left: {}, right: {} }})", field(self, inner), field(self, inner))
             }
+            Unique(inner) => format!("Unique({})", field(self, inner)),
+            Array(element, len) => {
+                format!("[{}]", Vec::from_iter((0..*len).map(|_| field(self, element))).join(", "))
+            }
+            Option(inner) if self.one_in(6) => format!("None::<{inner}>"),
+            Option(inner) => format!("Some({})", field(self, inner)),
+            // Keys are few, so that they tie.
+            Keyed => format!("(Keyed {{ key: {} & 1, id: {} }})", field(self, &Int("u8")), self.serial()),
+            Derived(definition) => self.variant(definition, field),
+            _ => self.leaf(ty),
         }
-        (!found.is_empty()).then(|| self.pick(&found))
     }
 
     /// A copy, so that nothing stays borrowed while later operands run.
@@ -68,7 +60,11 @@ impl Generator {
     fn aggregate(&mut self, ty: &Type, depth: u32) -> String {
         let (simple, depth) = (depth == 0 || self.rng.bool(), depth.saturating_sub(1));
         match ty {
-            Tuple(a, b) => format!("({}, {})", self.expr(a, depth), self.expr(b, depth)),
+            Ref(pointee) if simple => self.borrow(pointee),
+            Ref(pointee) => self.derived_reference(pointee, depth),
+            Tuple(..) | Both(..) | Keyed | Derived(_) => {
+                self.literal(ty, &mut |this, ty| this.expr(ty, depth))
+            }
             Array(element, len) if self.one_in(3) => format!("[{}; {len}]", self.expr(element, depth)),
             Array(element, len) if simple => {
                 format!("[{}]", Vec::from_iter((0..*len).map(|_| self.expr(element, depth))).join(", "))

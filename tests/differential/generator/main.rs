@@ -1,22 +1,31 @@
 //! Writes random, well-typed `#[device]` functions. `FUZZ_SEED` and `FUZZ_COUNT` choose which and how many.
+//!
+//! The functions pass the borrow checker by construction. `lenders.rs` states the rules that ensure it.
 
+mod closures;
+mod coercions;
+mod derives;
 mod expressions;
+mod iterators;
+mod lenders;
+mod patterns;
+mod places;
+mod references;
+mod slices;
 mod statements;
+mod traits;
 mod types;
 
+use derives::Definition;
 use fastrand::Rng;
+use lenders::Lenders;
+use places::Local;
 use std::fmt::Write;
+use std::rc::Rc;
 use types::Type;
 
 /// Functions that NVRTC gets wrong unless the printer takes care. The default batch includes them.
 const ONCE_WRONG: [u64; 3] = [1588, 1723, 2562];
-
-#[derive(Clone)]
-struct Local {
-    name: String,
-    ty: Type,
-    mutable: bool,
-}
 
 struct Generator {
     rng: Rng,
@@ -28,9 +37,49 @@ struct Generator {
     names: usize,
     /// The few number types of this function, so that its values meet.
     palette: Vec<Type>,
+    /// Whether only the statements on `Copy` values are drawn. The seeds in `ONCE_WRONG` stand for such functions.
+    only_values: bool,
+    lenders: Lenders,
+    /// The generated structs and enums.
+    definitions: Vec<Rc<Definition>>,
+    /// The source of the types, traits and helper functions that the function uses.
+    items: String,
 }
 
 impl Generator {
+    fn new(seed: u64) -> Self {
+        let mut generator = Generator {
+            rng: Rng::with_seed(seed),
+            locals: Vec::new(),
+            loops: Vec::new(),
+            may_return: true,
+            names: 0,
+            palette: Vec::new(),
+            only_values: ONCE_WRONG.contains(&seed),
+            lenders: Lenders::for_function(),
+            definitions: Vec::new(),
+            items: String::new(),
+        };
+        generator.palette = (0..4).map(|_| generator.pick(&types::NUMBERS)).collect();
+        generator
+    }
+
+    /// The function `name`, after the items that it uses.
+    fn program(mut self, name: &str) -> String {
+        let body = if self.only_values {
+            self.statements(7, 2)
+        } else {
+            let variables: String = (0..2).map(|_| self.let_borrowing()).collect();
+            let statements = self.statements(4, 2);
+            format!("{variables}{statements}{}", places::digests(&self.locals))
+        };
+        let body = self.close_scope(&body);
+        format!(
+            "{}#[device]\npub fn {name}(inputs: &Inputs) -> u64 {{\nlet mut hash = 0u64;\n{body}hash\n}}\n",
+            self.items
+        )
+    }
+
     fn pick<T: Clone>(&mut self, choices: &[T]) -> T {
         choices[self.rng.usize(..choices.len())].clone()
     }
@@ -39,25 +88,43 @@ impl Generator {
         self.rng.u32(..n) == 0
     }
 
-    fn name(&mut self) -> String {
+    /// A number that this function has not used yet.
+    fn serial(&mut self) -> usize {
         self.names += 1;
-        format!("v{}", self.names)
+        self.names
     }
 
-    /// Generates with `locals` in scope. What is declared inside goes out of scope after.
-    fn with<T>(&mut self, locals: &[(&str, &Type)], inside: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.locals.clone();
-        for (name, ty) in locals {
-            self.declare(name, ty, false);
-        }
+    fn name(&mut self) -> String {
+        format!("v{}", self.serial())
+    }
+
+    /// Generates with nothing but `locals` in scope.
+    fn seeing<T>(&mut self, locals: Vec<Local>, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let outer = std::mem::replace(&mut self.locals, locals);
         let result = inside(self);
         self.locals = outer;
         result
     }
 
+    /// Generates without the local `hidden`, which is borrowed meanwhile.
+    fn without<T>(&mut self, hidden: &str, inside: impl FnOnce(&mut Self) -> T) -> T {
+        let visible = self.locals.iter().filter(|local| local.name != hidden).cloned().collect();
+        self.seeing(visible, inside)
+    }
+
+    /// Generates with `locals` in scope. What is declared inside goes out of scope after.
+    fn with<T>(&mut self, locals: &[(&str, &Type)], inside: impl FnOnce(&mut Self) -> T) -> T {
+        self.seeing(self.locals.clone(), |this| {
+            for (name, ty) in locals {
+                this.declare(name, ty, false);
+            }
+            inside(this)
+        })
+    }
+
     fn declare(&mut self, name: &str, ty: &Type, mutable: bool) {
         self.locals.retain(|local| local.name != name);
-        self.locals.push(Local { name: name.into(), ty: ty.clone(), mutable });
+        self.locals.push(Local { name: name.into(), ty: ty.clone(), mutable, scope: self.scope() });
     }
 
     fn in_closure<T>(&mut self, params: &[(&str, &Type)], inside: impl FnOnce(&mut Self) -> T) -> T {
@@ -76,30 +143,21 @@ fn setting(name: &str, default: u64) -> u64 {
 
 fn main() -> std::fmt::Result {
     println!("cargo::rerun-if-changed=generator");
-    let (seed, count) = (setting("FUZZ_SEED", 0), setting("FUZZ_COUNT", 40));
+    let first = setting("FUZZ_SEED", 0);
+    let count = setting("FUZZ_COUNT", 100);
     let (mut code, mut cases) = (String::new(), String::new());
-    for number in (seed..seed + count).chain(ONCE_WRONG.into_iter().filter(|_| seed == 0)) {
-        let mut generator = Generator {
-            rng: Rng::with_seed(number),
-            locals: Vec::new(),
-            loops: Vec::new(),
-            may_return: true,
-            names: 0,
-            palette: Vec::new(),
-        };
-        generator.palette = (0..4).map(|_| generator.pick(&types::NUMBERS)).collect();
-        let body = generator.statements(7, 2);
+    let once_wrong = ONCE_WRONG.into_iter().filter(|&seed| first == 0 && seed >= count);
+    for seed in (first..first + count).chain(once_wrong) {
+        // `line!` must stand on the module's first line.
+        writeln!(code, "mod seed{seed} {{ use super::*; pub const LINE: u32 = line!();")?;
+        write!(code, "{}", Generator::new(seed).program(&format!("case{seed}")))?;
         writeln!(
             code,
-            "#[device]\nfn case{number}(inputs: &Inputs) -> u64 {{\nlet mut hash = 0u64;\n{body}hash\n}}"
-        )?;
-        writeln!(
-            code,
-            "#[kernel]\nfn k{number}(inputs: &[Inputs], out: &mut [u64]) {{ out[THREAD_POS] = case{number}(&inputs[THREAD_POS]); }}\n"
+            "#[kernel]\npub fn k{seed}(inputs: &[Inputs], out: &mut [u64]) {{ out[THREAD_POS] = case{seed}(&inputs[THREAD_POS]); }}\n}}\n"
         )?;
         writeln!(
             cases,
-            "Case {{ seed: {number}, host: case{number}, launch: |device, grid, inputs, out| k{number}::launch(device, grid, inputs, out) }},"
+            "Case {{ seed: {seed}, line: seed{seed}::LINE, host: seed{seed}::case{seed}, launch: |device, grid, inputs, out| seed{seed}::k{seed}::launch(device, grid, inputs, out) }},"
         )?;
     }
     writeln!(code, "pub const CASES: &[Case] = &[\n{cases}];")?;

@@ -1,6 +1,7 @@
 //! Statements. Every variable goes into `hash` before it leaves its scope.
 
 use crate::Generator;
+use crate::places::digests;
 use crate::types::Type::{self, *};
 use crate::types::USIZE;
 
@@ -12,21 +13,51 @@ impl Generator {
     pub fn statements(&mut self, count: usize, depth: u32) -> String {
         let outer = Vec::from_iter(self.locals.iter().map(|local| local.name.clone()));
         self.with(&[], |this| {
-            let text: String = (0..count).map(|_| this.statement(depth + 1)).collect();
+            let text: String = (0..count).map(|_| this.any_statement(depth + 1)).collect();
             let own = this.locals.iter().filter(|local| !outer.contains(&local.name));
-            own.fold(text, |text, local| format!("{text}hash = {}.digest(hash);\n", local.name))
+            text + &digests(own)
         })
     }
 
-    fn block(&mut self, depth: u32) -> String {
-        let count = self.rng.usize(1..4);
-        format!("{{\n{}}}", self.statements(count, depth - 2))
+    pub fn block(&mut self, depth: u32) -> String {
+        let count = self.rng.usize(1..if self.only_values { 4 } else { 3 });
+        format!("{{\n{}}}", self.statements(count, depth.saturating_sub(2)))
     }
 
-    /// With a `depth` below 2 it holds no block, and with 0 only the simplest expressions.
+    /// A statement of any kind. Those that borrow mutably stand only in blocks, never inside expressions.
+    fn any_statement(&mut self, depth: u32) -> String {
+        if self.only_values {
+            return self.statement(depth);
+        }
+        match self.rng.u32(..if depth < 2 { 12 } else { 28 }) {
+            0 | 1 => self.let_borrowing(),
+            2..=5 => self.reassignment(),
+            6 => self.transient_use(),
+            7 => self.slice_method(),
+            8 => self.reduction(),
+            12 | 13 => self.lending(depth),
+            14 | 15 => self.destructuring(depth),
+            16..=19 => self.held_closure(depth),
+            20 => self.lazy_map(depth),
+            21 => self.iterator_loop(depth),
+            22 => self.slice_walk(depth),
+            23 => self.derived_traits(),
+            24 if self.one_in(2) => self.trait_calls(),
+            25 => self.branching(depth),
+            _ => self.statement(depth),
+        }
+    }
+
+    fn branching(&mut self, depth: u32) -> String {
+        let test = self.expr(&Bool, DEPTH);
+        format!("if {test} {} else {}\n", self.block(depth), self.block(depth))
+    }
+
+    /// A statement on `Copy` values. With a `depth` below 2 it holds no block, and with 0 only the simplest expressions.
     pub fn statement(&mut self, depth: u32) -> String {
         let (name, ty, inner) = (self.name(), self.any_type(2), DEPTH.min(depth));
-        let changed = Vec::from_iter(self.locals.iter().filter(|local| local.mutable).cloned());
+        let changed =
+            Vec::from_iter(self.locals.iter().filter(|local| local.mutable && local.ty.is_copy()).cloned());
         let (target, number) =
             (if changed.is_empty() { ty.clone() } else { self.pick(&changed).ty }, self.number_type());
         match self.rng.u32(..if depth < 2 { 14 } else { 22 }) {
@@ -82,7 +113,7 @@ impl Generator {
                 self.declare(&second, &other, true);
                 text
             }
-            10 if let Some(shadowed) = self.locals.last().cloned() => {
+            10 if let Some(shadowed) = self.locals.last().filter(|local| local.is_variable()).cloned() => {
                 let text = format!(
                     "hash = {0}.digest(hash);\nlet mut {0} = {1};\n",
                     shadowed.name,
@@ -91,14 +122,16 @@ impl Generator {
                 self.declare(&shadowed.name, &ty, true);
                 text
             }
-            14 | 15 => {
-                format!("if {} {} else {}\n", self.expr(&Bool, inner), self.block(depth), self.block(depth))
-            }
+            14 | 15 => self.branching(depth),
             16..=20 => self.repeat(&name, &target, depth),
             21 => {
                 let (param, moves) = (self.name(), self.pick(&["", "move "]));
                 let (first, second) = (self.expr(&ty, inner), self.expr(&ty, inner));
-                let body = self.in_closure(&[(&param, &ty)], |this| this.block(depth));
+                let mut captured = self.locals.clone();
+                captured.retain(|local| moves.is_empty() || local.can_be_copied_in());
+                let body = self.seeing(captured, |this| {
+                    this.in_closure(&[(&param, &ty)], |this| this.borrow_scope(|this| this.block(depth)))
+                });
                 format!(
                     "let args = ({first}, {second});\nlet mut {name} = {moves}|{param}: {ty}| {{ {body} hash }};\nlet results = ({name}(args.0), {name}(args.1));\nhash = results.digest(hash);\n"
                 )
@@ -114,9 +147,9 @@ impl Generator {
         }
     }
 
-    fn loop_body(&mut self, label: &str, locals: &[(&str, &Type)], depth: u32) -> String {
+    pub fn loop_body(&mut self, label: &str, locals: &[(&str, &Type)], depth: u32) -> String {
         self.loops.push(label.into());
-        let body = self.with(locals, |this| this.block(depth));
+        let body = self.with(locals, |this| this.borrow_scope(|this| this.block(depth)));
         self.loops.pop();
         let digests: String =
             locals.iter().map(|(name, _)| format!("hash = {name}.digest(hash); ")).collect();

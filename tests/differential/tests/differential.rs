@@ -1,6 +1,9 @@
 //! Runs each generated function on the host and on the device, and compares the results bit for bit.
+//!
+//! `FUZZ_ONLY` runs one seed of the batch. That finds a case which hangs the compiler or aborts the process.
 
 use fastrand::Rng;
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 use warpwright::Result;
 use warpwright::prelude::*;
@@ -12,10 +15,15 @@ mod generated {
     include!(concat!(env!("OUT_DIR"), "/generated.rs"));
 }
 
+const SOURCE: &str = concat!(env!("OUT_DIR"), "/generated.rs");
 const INPUTS: usize = 64;
+/// A launch reports one fault, so each input that panics on the host needs a launch of its own.
+const MOST_PANICKING_INPUTS: usize = 8;
 
 struct Case {
     seed: u64,
+    /// Where the case starts in `SOURCE`.
+    line: u32,
     host: fn(&Inputs) -> u64,
     launch: fn(&Device, Grid, &DeviceTensor<Inputs>, &mut DeviceTensor<u64>) -> Result<()>,
 }
@@ -66,14 +74,13 @@ impl Case {
         let mut rng = Rng::with_seed(self.seed);
         let outcomes = (0..INPUTS)
             .map(|_| inputs(&mut rng))
-            .map(|inputs| (inputs, std::panic::catch_unwind(|| (self.host)(&inputs)).ok()));
+            .map(|inputs| (inputs, catch_unwind(|| (self.host)(&inputs)).ok()));
         let (returning, panicking): (Vec<_>, Vec<_>) = outcomes.partition(|(_, result)| result.is_some());
-        for (inputs, _) in panicking.iter().take(2) {
+        for (inputs, _) in panicking.iter().take(MOST_PANICKING_INPUTS) {
             match self.on_device(device, &[*inputs]) {
                 Err(error) if error.fault().is_some() => {}
-                other => {
-                    return Some(format!("the host panics and the device gives {other:?} on {inputs:?}"));
-                }
+                Err(error) => return Some(error.to_string()),
+                Ok(_) => return Some(format!("only the host panics on {inputs:?}")),
             }
         }
         let (inputs, expected): (Vec<_>, Vec<_>) = returning.into_iter().unzip();
@@ -85,6 +92,25 @@ impl Case {
             Err(error) => Some(error.to_string()),
         }
     }
+
+    /// The first difference, and where the case is. A panic of the compiler is a difference too.
+    fn report(&self, device: &mut Device) -> Option<String> {
+        let difference =
+            catch_unwind(AssertUnwindSafe(|| self.difference(device))).unwrap_or_else(|panic| {
+                // The panic may have poisoned the device's locks.
+                *device = Device::any().unwrap();
+                let message =
+                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
+                Some(format!("the launch panics: {}", message.unwrap_or("no message")))
+            })?;
+        Some(format!("{SOURCE}:{}: seed {}: {difference}", self.line, self.seed))
+    }
+}
+
+fn chosen_cases() -> Vec<&'static Case> {
+    let Ok(only) = std::env::var("FUZZ_ONLY") else { return generated::CASES.iter().collect() };
+    let case = generated::CASES.iter().find(|case| case.seed.to_string() == only);
+    vec![case.unwrap_or_else(|| panic!("`FUZZ_ONLY` is {only}, which is not a seed of this batch"))]
 }
 
 #[test]
@@ -98,13 +124,12 @@ fn generated_functions_compute_what_rustc_s_code_does() {
             usual(panic);
         }
     }));
-    let (next, cases) = (AtomicUsize::new(0), generated::CASES);
+    let cases = chosen_cases();
+    let next = AtomicUsize::new(0);
     let work = || {
-        let device = Device::any().unwrap();
+        let mut device = Device::any().unwrap();
         let own = std::iter::from_fn(|| cases.get(next.fetch_add(1, Ordering::Relaxed)));
-        Vec::from_iter(
-            own.filter_map(|case| Some(format!("case{}: {}", case.seed, case.difference(&device)?))),
-        )
+        Vec::from_iter(own.filter_map(|case| case.report(&mut device)))
     };
     let differences: Vec<String> = std::thread::scope(|scope| {
         let workers = Vec::from_iter(
@@ -114,10 +139,9 @@ fn generated_functions_compute_what_rustc_s_code_does() {
     });
     assert!(
         differences.is_empty(),
-        "{} of {} functions in {} differ:\n{}",
+        "{} of {} functions differ:\n{}",
         differences.len(),
         cases.len(),
-        env!("OUT_DIR"),
         differences.join("\n")
     );
     println!("{} functions agree on {}", cases.len(), Device::any().unwrap());
