@@ -39,11 +39,12 @@ impl Generator {
         self.lenders.scopes.len().saturating_sub(1)
     }
 
-    /// A block that is a borrow scope.
+    /// Generates the block-like statement `inside` as a borrow scope.
     pub fn borrow_scope(&mut self, inside: impl FnOnce(&mut Self) -> String) -> String {
         self.lenders.scopes.push(Scope::default());
-        let statements = self.with(&[], inside);
-        format!("{{\n{}}}", self.close_scope(&statements))
+        let statement = self.with(&[], inside);
+        let scoped = self.close_scope(&statement);
+        if scoped == statement { scoped } else { format!("{{\n{scoped}}}") }
     }
 
     /// Puts `statements` between the declarations and the digests of the innermost scope's owners.

@@ -25,6 +25,7 @@ use std::rc::Rc;
 use types::Type;
 
 /// Functions that NVRTC gets wrong unless the printer takes care. The default batch includes them.
+/// They hold only `Copy` values, and a change to how those are drawn makes these seeds give other functions.
 const ONCE_WRONG: [u64; 3] = [1588, 1723, 2562];
 
 struct Generator {
@@ -37,7 +38,7 @@ struct Generator {
     names: usize,
     /// The few number types of this function, so that its values meet.
     palette: Vec<Type>,
-    /// Whether only the statements on `Copy` values are drawn. The seeds in `ONCE_WRONG` stand for such functions.
+    /// Whether only the statements on `Copy` values are drawn. Such a function tests more arithmetic.
     only_values: bool,
     lenders: Lenders,
     /// The generated structs and enums.
@@ -55,7 +56,7 @@ impl Generator {
             may_return: true,
             names: 0,
             palette: Vec::new(),
-            only_values: ONCE_WRONG.contains(&seed),
+            only_values: seed % 10 == 9 || ONCE_WRONG.contains(&seed),
             lenders: Lenders::for_function(),
             definitions: Vec::new(),
             items: String::new(),
@@ -69,6 +70,7 @@ impl Generator {
         let body = if self.only_values {
             self.statements(7, 2)
         } else {
+            self.items += "use warpwright_differential::borrowed::Digest;\n";
             let variables: String = (0..2).map(|_| self.let_borrowing()).collect();
             let statements = self.statements(4, 2);
             format!("{variables}{statements}{}", places::digests(&self.locals))

@@ -152,7 +152,7 @@ impl Generator {
                 this.borrow_scope(|this| {
                     this.declare(&name, &ty, true);
                     let digest = digests(this.locals.last());
-                    format!("{binding}{}\n{digest}", this.block(depth))
+                    format!("{{\n{binding}{}\n{digest}}}", this.block(depth))
                 })
             }
         });

@@ -1,17 +1,17 @@
-//! Mixes a value, and all that it refers to, into a hash.
+//! Mixes a value into a hash.
 
-use crate::{Both, Keyed, Pair, Token, Unique, canonical};
+use crate::{Pair, Token, canonical};
 use warpwright::prelude::*;
 
 #[device]
-pub trait Digest {
-    fn digest(&self, hash: u64) -> u64;
+pub trait Digest: Sized {
+    fn digest(self, hash: u64) -> u64;
 }
 
 #[device]
 impl Digest for u64 {
-    fn digest(&self, hash: u64) -> u64 {
-        (hash ^ *self).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29)
+    fn digest(self, hash: u64) -> u64 {
+        (hash ^ self).wrapping_mul(0x9E37_79B9_7F4A_7C15).rotate_left(29)
     }
 }
 
@@ -19,8 +19,8 @@ macro_rules! digests {
     ($($($ty:ty),* => |$value:ident, $hash:ident| $body:expr;)*) => {$($(
         #[device]
         impl Digest for $ty {
-            fn digest(&self, $hash: u64) -> u64 {
-                let $value = *self;
+            fn digest(self, $hash: u64) -> u64 {
+                let $value = self;
                 $body
             }
         }
@@ -31,7 +31,6 @@ digests! {
     bool, char, i8, i16, i32, i64, isize, u8, u16, u32, usize => |value, hash| (value as u64).digest(hash);
     i128, u128 => |value, hash| (value as u64, (value >> 64) as u64).digest(hash);
     f16, bf16, f32, f64 => |value, hash| canonical(value).to_bits().digest(hash);
-    Keyed => |value, hash| (value.key, value.id).digest(hash);
     Token => |value, hash| match value {
         Token::Empty => !hash,
         Token::Number(number) => number.digest(hash),
@@ -41,63 +40,28 @@ digests! {
 
 #[device]
 impl<A: Digest, B: Digest> Digest for (A, B) {
-    fn digest(&self, hash: u64) -> u64 {
+    fn digest(self, hash: u64) -> u64 {
         self.1.digest(self.0.digest(hash))
     }
 }
 
 #[device]
 impl<T: Digest> Digest for Pair<T> {
-    fn digest(&self, hash: u64) -> u64 {
-        self.right.digest(self.left.digest(hash))
+    fn digest(self, hash: u64) -> u64 {
+        (self.left, self.right).digest(hash)
     }
 }
 
 #[device]
 impl<T: Digest> Digest for Option<T> {
-    fn digest(&self, hash: u64) -> u64 {
-        self.as_ref().map_or(!hash, |value| value.digest(hash))
+    fn digest(self, hash: u64) -> u64 {
+        self.map_or(!hash, |value| value.digest(hash))
     }
 }
 
 #[device]
 impl<T: Digest, const N: usize> Digest for [T; N] {
-    fn digest(&self, hash: u64) -> u64 {
-        self.iter().fold(hash, |hash, value| value.digest(hash))
-    }
-}
-
-#[device]
-impl<T: Digest> Digest for [T] {
-    fn digest(&self, hash: u64) -> u64 {
-        self.iter().fold(!hash, |hash, value| value.digest(hash))
-    }
-}
-
-#[device]
-impl<T: Digest + ?Sized> Digest for &T {
-    fn digest(&self, hash: u64) -> u64 {
-        T::digest(*self, hash)
-    }
-}
-
-#[device]
-impl<T: Digest + ?Sized> Digest for &mut T {
-    fn digest(&self, hash: u64) -> u64 {
-        T::digest(&**self, hash)
-    }
-}
-
-#[device]
-impl<A: Digest, B: Digest> Digest for Both<A, B> {
-    fn digest(&self, hash: u64) -> u64 {
-        self.second.digest(self.first.digest(hash))
-    }
-}
-
-#[device]
-impl<T: Digest> Digest for Unique<T> {
-    fn digest(&self, hash: u64) -> u64 {
-        self.0.digest(hash)
+    fn digest(self, hash: u64) -> u64 {
+        self.into_iter().fold(hash, |hash, value| value.digest(hash))
     }
 }

@@ -1,6 +1,7 @@
 //! The device items that generated functions are built on. They also show that such items cross crates.
 #![allow(missing_docs)]
 
+pub mod borrowed;
 mod digest;
 mod holders;
 mod keyed;
