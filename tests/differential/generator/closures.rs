@@ -18,7 +18,7 @@ pub struct Captures {
     moves: bool,
     inside: Vec<Local>,
     outside: Vec<Local>,
-    /// Places that the closure takes or reborrows from. Each gets a new value before the outside uses it again.
+    /// Places that the closure took or reborrowed from. Each gets a new value before the outside uses it.
     refilled: Vec<Local>,
     /// The statements at the top of the closure that move captured values into its own variables.
     takeovers: String,
@@ -78,7 +78,10 @@ impl Generator {
             // The closure borrows what the reference points to, and leaves the reference itself free.
             Ref(pointee) if !self.one_in(4) => {
                 captures.inside.push(pointee_of(pointee).frozen());
-                captures.outside.push(local);
+                match local.mutable && self.rng.bool() {
+                    true => captures.refilled.push(local),
+                    false => captures.outside.push(local),
+                }
             }
             Mut(pointee) if refillable && !self.one_in(4) => {
                 captures.inside.push(pointee_of(pointee));
@@ -100,7 +103,7 @@ impl Generator {
         params: &[(&str, &Type)],
         body: impl FnOnce(&mut Self) -> String,
     ) -> String {
-        let read = digests(captures.inside.iter().filter(|_| self.rng.bool()));
+        let read = digests(captures.inside.iter().filter(|_| !self.one_in(3)));
         let body = self.seeing(captures.inside.clone(), |this| this.in_closure(params, body));
         format!("{}{read}{body}", captures.takeovers)
     }
@@ -149,9 +152,8 @@ impl Generator {
                 false => first,
             }
         });
-        format!(
-            "let mut {name} = {keyword}|mut hash: u64, {param}: {param_type}| -> (u64, {result_type}) {{\n{body}\n}};\n{calls}"
-        )
+        let signature = format!("|mut hash: u64, {param}: {param_type}| -> (u64, {result_type})");
+        format!("let mut {name} = {keyword}{signature} {{\n{body}\n}};\n{calls}")
     }
 
     fn call(&mut self, closure: &str, bound: Bound, param: &Type) -> String {

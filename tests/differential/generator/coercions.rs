@@ -67,7 +67,8 @@ impl Generator {
                 self.coerced(ty, depth)
             ),
             (1, _) => format!(
-                "({{ let {name}: [{ty}; 2] = [{}, {}]; let [first, second] = {name}; if {} {{ first }} else {{ second }} }})",
+                "({{ let {name}: [{ty}; 2] = [{}, {}]; let [first, second] = {name}; \
+                 if {} {{ first }} else {{ second }} }})",
                 self.coerced(ty, depth),
                 self.coerced(ty, depth),
                 self.coin()
@@ -90,7 +91,8 @@ impl Generator {
                 };
                 let coin = self.coin();
                 format!(
-                    "({{ {pointer} let before = {name}.get(); {change} if {coin} {{ before }} else {{ {name}.target }} }})"
+                    "({{ {pointer} let before = {name}.get(); {change} \
+                     if {coin} {{ before }} else {{ {name}.target }} }})"
                 )
             }
             (5, _) if ty.is_copy() => {

@@ -65,25 +65,20 @@ impl Generator {
         let name = format!("Data{}", self.serial());
         let is_copy = self.rng.bool();
         let is_total = !self.one_in(3);
-        let is_enum = !self.one_in(3);
-        let most_fields = if is_enum && self.one_in(4) { 0 } else { 2 };
-        let mut shape = |path: String, count: usize| Shape {
-            path,
-            fields: (0..self.rng.usize(count / 2..=count))
-                .map(|_| self.field_type(is_copy, is_total))
-                .collect(),
-            has_names: self.rng.bool(),
+        // `V0` is the default of an enum, so it has no fields.
+        let field_counts = match self.rng.u32(..6) {
+            0 | 1 => vec![self.rng.usize(1..4)],
+            2 => vec![0, 0, 0],
+            _ => vec![0, self.rng.usize(1..3), self.rng.usize(1..3)],
         };
-        let mut shapes = match is_enum {
-            // The default of an enum must be a variant without fields.
-            true => Vec::from_iter(
-                [0, most_fields, most_fields]
-                    .into_iter()
-                    .enumerate()
-                    .map(|(index, count)| shape(format!("{name}::V{index}"), count)),
-            ),
-            false => vec![shape(name.clone(), 3)],
-        };
+        let mut shapes = Vec::new();
+        for (index, &count) in field_counts.iter().enumerate() {
+            shapes.push(Shape {
+                path: if field_counts.len() == 1 { name.clone() } else { format!("{name}::V{index}") },
+                fields: (0..count).map(|_| self.field_type(is_copy, is_total)).collect(),
+                has_names: self.rng.bool(),
+            });
+        }
         self.rng.shuffle(&mut shapes);
 
         let declaration = match &shapes[..] {
@@ -95,10 +90,12 @@ impl Generator {
         let arms: String =
             shapes.iter().enumerate().map(|(number, shape)| shape.digest_arm(number)).collect();
         self.items += &format!(
-            "#[device]\n#[derive(Clone, Default, PartialEq, PartialOrd{copy}{total})]\n{declaration}\n#[device]\nimpl Digest for {name} {{ fn digest(&self, hash: u64) -> u64 {{ match self {{ {arms}}} }} }}\n"
+            "#[device]\n#[derive(Clone, Default, PartialEq, PartialOrd{copy}{total})]\n{declaration}\n\
+             #[device]\nimpl Digest for {name} {{\n\
+             fn digest(&self, hash: u64) -> u64 {{ match self {{ {arms}}} }} }}\n"
         );
         let definition = Rc::new(Definition { name, is_copy, is_total, shapes });
-        self.definitions.push(definition.clone());
+        self.definition = Some(definition.clone());
         definition
     }
 
@@ -147,7 +144,7 @@ impl Generator {
         let (ty, is_total) = if self.one_in(3) {
             (Keyed, true)
         } else {
-            let definition = self.definitions.last().cloned().unwrap_or_else(|| self.define());
+            let definition = self.definition.clone().unwrap_or_else(|| self.define());
             (Derived(definition.clone()), definition.is_total)
         };
         let names = [self.name(), self.name(), self.name()];

@@ -77,7 +77,8 @@ impl Generator {
         let number = if let Ref(pointee) = &item { pointee } else { &item };
         let result = match self.rng.u32(..6) {
             0 | 1 if number.is_number() => {
-                // Without a closure in its type, the host could share another crate's `sum`, which checks for overflow.
+                // Without a closure of ours in its type, the host could share the `sum` of another crate,
+                // which checks for overflow.
                 let map = if matches!(number, Int(_)) && !is_mapped { ".map(|item| item)" } else { "" };
                 format!("{text}{map}.{}::<{number}>()", self.pick(&["sum", "product"]))
             }
@@ -117,7 +118,8 @@ impl Generator {
         });
         // An array's iterator has a destructor, which must run before the owners are read.
         format!(
-            "{{\nlet mut {name} = {text}.map({keyword}|{param}| {{ let mut hash = {param}.digest(1);\n{body} }});\n{uses}}}\n"
+            "{{\nlet mut {name} = {text}.map({keyword}|{param}| {{\n\
+             let mut hash = {param}.digest(1);\n{body} }});\n{uses}}}\n"
         )
     }
 

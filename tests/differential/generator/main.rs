@@ -41,8 +41,8 @@ struct Generator {
     /// Whether only the statements on `Copy` values are drawn. Such a function tests more arithmetic.
     only_values: bool,
     lenders: Lenders,
-    /// The generated structs and enums.
-    definitions: Vec<Rc<Definition>>,
+    /// The function's own struct or enum, once a statement has needed one.
+    definition: Option<Rc<Definition>>,
     /// The source of the types, traits and helper functions that the function uses.
     items: String,
 }
@@ -58,7 +58,7 @@ impl Generator {
             palette: Vec::new(),
             only_values: seed % 10 == 9 || ONCE_WRONG.contains(&seed),
             lenders: Lenders::for_function(),
-            definitions: Vec::new(),
+            definition: None,
             items: String::new(),
         };
         generator.palette = (0..4).map(|_| generator.pick(&types::NUMBERS)).collect();
@@ -147,7 +147,8 @@ fn main() -> std::fmt::Result {
     println!("cargo::rerun-if-changed=generator");
     let first = setting("FUZZ_SEED", 0);
     let count = setting("FUZZ_COUNT", 100);
-    let (mut code, mut cases) = (String::new(), String::new());
+    let mut code = String::new();
+    let mut cases = String::new();
     let once_wrong = ONCE_WRONG.into_iter().filter(|&seed| first == 0 && seed >= count);
     for seed in (first..first + count).chain(once_wrong) {
         // `line!` must stand on the module's first line.
@@ -155,11 +156,13 @@ fn main() -> std::fmt::Result {
         write!(code, "{}", Generator::new(seed).program(&format!("case{seed}")))?;
         writeln!(
             code,
-            "#[kernel]\npub fn k{seed}(inputs: &[Inputs], out: &mut [u64]) {{ out[THREAD_POS] = case{seed}(&inputs[THREAD_POS]); }}\n}}\n"
+            "#[kernel]\npub fn k{seed}(inputs: &[Inputs], out: &mut [u64]) {{\n\
+             out[THREAD_POS] = case{seed}(&inputs[THREAD_POS]); }}\n}}\n"
         )?;
         writeln!(
             cases,
-            "Case {{ seed: {seed}, line: seed{seed}::LINE, host: seed{seed}::case{seed}, launch: |device, grid, inputs, out| seed{seed}::k{seed}::launch(device, grid, inputs, out) }},"
+            "Case {{ seed: {seed}, line: seed{seed}::LINE, host: seed{seed}::case{seed}, \
+             launch: |device, grid, inputs, out| seed{seed}::k{seed}::launch(device, grid, inputs, out) }},"
         )?;
     }
     writeln!(code, "pub const CASES: &[Case] = &[\n{cases}];")?;

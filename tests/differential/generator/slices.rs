@@ -83,7 +83,8 @@ impl Generator {
                 this.loop_body(&label, &[], depth)
             });
             return format!(
-                "let mut {rest}: &mut [{element}] = &mut {};\n{head} {{ let ({front}, back) = {rest}.split_at_mut(1); {rest} = back; {body} }}\n",
+                "let mut {rest}: &mut [{element}] = &mut {};\n\
+                 {head} {{ let ({front}, back) = {rest}.split_at_mut(1); {rest} = back; {body} }}\n",
                 part.text
             );
         }

@@ -38,7 +38,8 @@ impl Generator {
         let required: String =
             required.map(|method| signature(&method.name, method.receiver) + ";\n").collect();
         let mut items = format!(
-            "#[device]\n#[derive(Clone, Copy)]\nstruct {struct_name}(u64);\n#[device]\ntrait {trait_name}: Copy {{\n{required}{declared}}}\n"
+            "#[device]\n#[derive(Clone, Copy)]\nstruct {struct_name}(u64);\n\
+             #[device]\ntrait {trait_name}: Copy {{\n{required}{declared}}}\n"
         );
         for prefix in ["", "&"].into_iter().take(1 + usize::from(has_impl_for_reference)) {
             let overrides = |this: &mut Self, method: &Method| {

@@ -163,7 +163,7 @@ impl Generator {
         match self.rng.u32(..10) {
             0 | 1 => number.array(),
             2 => Pair(number.into()),
-            3 if let Some(definition) = self.definitions.last() => Derived(definition.clone()),
+            3 if let Some(definition) = &self.definition => Derived(definition.clone()),
             4 => Unique(number.into()),
             _ => number,
         }
