@@ -74,8 +74,9 @@ impl Generator {
                 self.coin()
             ),
             // Without an expected type, the first arm sets the type of the others.
+            // Such an arm would move a mutable reference, so it is reborrowed.
             (2, Ref(pointee)) => format!(
-                "({{ let {name} = if {} {{ {} }} else {{ {} }}; {name} }})",
+                "({{ let {name} = if {} {{ {} }} else {{ &*{} }}; {name} }})",
                 self.coin(),
                 self.expr(ty, depth),
                 self.coerces_to_shared(pointee)

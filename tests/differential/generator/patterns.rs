@@ -7,11 +7,11 @@ use crate::types::Type::{self, *};
 /// How a plain name in a pattern binds.
 #[derive(Clone, Copy, PartialEq)]
 enum Mode {
-    ByValue,
+    Value,
     /// By value too, but behind a `&` pattern, where `ref` gives a lasting reference.
-    ByValueBehindRef,
-    ByRef,
-    ByMut,
+    ValueBehindRef,
+    Ref,
+    RefMut,
 }
 
 impl Generator {
@@ -19,10 +19,10 @@ impl Generator {
     pub fn destructuring(&mut self, depth: u32) -> String {
         let lent = self.part(true, |part| part.ty.is_copy()).filter(|_| self.one_in(3));
         let (matched, ty, mode) = match &lent {
-            Some(part) => (format!("&mut {}", part.text), part.ty.clone(), Mode::ByMut),
+            Some(part) => (format!("&mut {}", part.text), part.ty.clone(), Mode::RefMut),
             None => {
                 let ty = self.shared_type();
-                (self.copied(&ty, 1), ty, Mode::ByValue)
+                (self.copied(&ty, 1), ty, Mode::Value)
             }
         };
         let hidden = lent.map_or(String::new(), |part| part.root.name);
@@ -50,14 +50,14 @@ impl Generator {
     }
 
     fn structure(&mut self, ty: &Type, mode: Mode, guard: &mut String) -> String {
-        let by_value = matches!(mode, Mode::ByValue | Mode::ByValueBehindRef);
+        let by_value = matches!(mode, Mode::Value | Mode::ValueBehindRef);
         match ty {
             Ref(pointee) if by_value && self.rng.bool() => {
-                format!("&({})", self.pattern(pointee, Mode::ByValueBehindRef, guard))
+                format!("&({})", self.pattern(pointee, Mode::ValueBehindRef, guard))
             }
             Mut(pointee) if by_value => format!("&mut ({})", self.pattern(pointee, mode, guard)),
             Ref(pointee) | Mut(pointee) if has_structure(pointee) => {
-                self.structure(pointee, Mode::ByRef, guard)
+                self.structure(pointee, Mode::Ref, guard)
             }
             Tuple(a, b) => format!("({}, {})", self.pattern(a, mode, guard), self.pattern(b, mode, guard)),
             Both(a, b) => format!(
@@ -94,19 +94,19 @@ impl Generator {
     fn binding(&mut self, ty: &Type, mode: Mode) -> String {
         let name = self.name();
         match mode {
-            Mode::ByValueBehindRef if !ty.is_copy() || self.one_in(3) => {
+            Mode::ValueBehindRef if !ty.is_copy() || self.one_in(3) => {
                 self.declare(&name, &ty.by_ref(), false);
                 format!("ref {name}")
             }
-            Mode::ByValue | Mode::ByValueBehindRef => {
+            Mode::Value | Mode::ValueBehindRef => {
                 self.declare(&name, ty, true);
                 format!("mut {name}")
             }
-            Mode::ByRef => {
+            Mode::Ref => {
                 self.declare(&name, &ty.by_ref(), false);
                 name
             }
-            Mode::ByMut => {
+            Mode::RefMut => {
                 self.declare(&format!("(*{name})"), ty, true);
                 name
             }
