@@ -31,6 +31,11 @@ fn spend(token: Token) -> i64 {
 }
 
 #[device]
+fn total(values: &[i64]) -> i64 {
+    values.iter().sum()
+}
+
+#[device]
 struct Mixed<'a> {
     row: &'a [i64],
     count: i64,
@@ -105,6 +110,17 @@ agreeing! {
         mixed.row = &[40];
         mixed.token = Token { value: 50 };
         once() + mixed.count * 10 + mixed.row[0] + mixed.token.value
+    }
+
+    fn references_behind_references_are_followed_when_the_closure_is_made(x) {
+        let mut mixed = Mixed { row: &[x, 2], count: 0, token: Token { value: 3 } };
+        let state = &mut mixed;
+        let first = || state.row[0];
+        state.row = &[40];
+        let shared = &mixed.row;
+        let length = || total(shared);
+        mixed.row = &[500, 600];
+        first() + length() * 10 + mixed.row[0]
     }
 
     fn a_method_call_reborrows_its_receiver(x) {

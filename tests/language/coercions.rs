@@ -296,6 +296,32 @@ agreeing! {
         element * 10 + part[0]
     }
 
+    fn a_reference_into_an_array_value_outlasts_the_pass_that_took_it(x) {
+        let (low, high) = ([Cell { value: 1 }, Cell { value: x }], [Cell { value: 5 }, Cell { value: 6 }]);
+        let (mut cells, mut earlier, mut sum) = (&low, &low[0], 0);
+        for i in 0..x as usize % 4 {
+            let cell = &cells[i % 2];
+            sum = sum * 10 + earlier.value;
+            earlier = cell;
+            cells = &high;
+        }
+        sum * 10 + earlier.value
+    }
+
+    fn a_reference_may_point_into_a_loop_for_a_part_of_each_pass(x) {
+        let mut sum = 0;
+        let mut current = &x;
+        for i in 0..x {
+            sum += *current;
+            let mut own = i;
+            own *= 2;
+            current = &own;
+            sum += *current;
+            current = &1;
+        }
+        sum
+    }
+
     fn references_in_an_empty_array_are_never_reached(x) {
         let mut none: [&Cell; 0] = [];
         none.reverse();

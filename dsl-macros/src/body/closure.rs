@@ -4,7 +4,7 @@
 //! types, so the tree lists every use and lowering decides.
 
 use super::coercion::Coercion;
-use super::expr::{Context, member_name};
+use super::expr::member_name;
 use super::pattern::is_binding;
 use super::{Target, TargetKind, Translator, check_type};
 use crate::errors;
@@ -27,25 +27,27 @@ pub(super) struct OpenClosure {
 pub(super) enum Access {
     #[default]
     Take,
-    /// It takes only some fields, as `..base` does.
-    TakeParts,
+    /// It is the `..base` of a struct.
+    Base,
     Borrow,
     Follow,
     /// The parent records the use.
     Recorded,
 }
 
-/// A captured variable that can change, or a field within it.
+/// A captured variable, or a place that fields and references lead to from there.
 #[derive(Clone)]
 pub(super) struct CapturedPlace {
     local: usize,
-    /// The `Member`s that lead to it.
+    /// The `Member`s on the way.
     path: Vec<TokenStream>,
+    /// The `*`s after the last of them.
+    derefs: usize,
 }
 
 impl CapturedPlace {
     fn member(&self, member: TokenStream) -> Self {
-        Self { local: self.local, path: [&self.path[..], &[member]].concat() }
+        Self { local: self.local, path: [&self.path[..], &[member]].concat(), derefs: 0 }
     }
 
     fn field(&self, name: &syn::Member) -> Self {
@@ -112,67 +114,70 @@ impl Translator<'_> {
         }
     }
 
-    /// The place that `expr` is, if a closure without `move` captures it and it can change.
+    /// The place that `expr` is, if a closure without `move` captures it.
     pub(super) fn captured_place(&self, expr: &Expr) -> Option<CapturedPlace> {
         match expr {
             _ if self.closures.is_empty() => None,
             Expr::Paren(inner) => self.captured_place(&inner.expr),
             Expr::Group(inner) => self.captured_place(&inner.expr),
             Expr::Field(field) => Some(self.captured_place(&field.base)?.field(&field.member)),
+            Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => {
+                self.captured_place(expr).map(|place| CapturedPlace { derefs: place.derefs + 1, ..place })
+            }
             Expr::Path(path) if path.qself.is_none() => {
-                let local =
-                    self.find(path.path.get_ident()?).filter(|&local| self.locals[local].can_change)?;
+                let local = self.find(path.path.get_ident()?)?;
                 let is_borrower = |closure: &OpenClosure| !closure.moves && local < closure.first_own_local;
-                self.closures.iter().any(is_borrower).then_some(CapturedPlace { local, path: Vec::new() })
+                self.closures.iter().any(is_borrower).then_some(CapturedPlace {
+                    local,
+                    path: Vec::new(),
+                    derefs: 0,
+                })
             }
             _ => None,
         }
     }
 
-    /// The slot that says whether using a value of the type of `hole` moves it.
-    pub(super) fn moves(&mut self, hole: &Ident) -> usize {
-        self.probe(quote!(moves), hole, hole)
-    }
-
-    /// Records what `context` does with `place`, whose translated copy is `expr`.
-    pub(super) fn record_access(&mut self, place: &CapturedPlace, expr: &mut Expr, context: Context) {
-        let may_move = context.access == Access::Take || self.closures.iter().any(|closure| closure.moves);
-        let moves = may_move.then(|| {
-            let hole = self.tie_place(expr);
-            self.moves(&hole)
-        });
-        let access = match context.access {
-            Access::Take => return self.record_take(place, moves),
-            Access::TakeParts => return self.record_take(place, None),
-            Access::Borrow => quote!(Access::Borrow),
+    /// Records what `access` does with `place`, whose translated copy is `expr`.
+    pub(super) fn record_access(&mut self, place: &CapturedPlace, expr: &mut Expr, access: Access) {
+        let derefs = place.derefs;
+        let access = match access {
+            Access::Take => {
+                let hole = self.tie("pin", expr);
+                return self.record_take(place, &hole);
+            }
+            Access::Base => quote!(Access::Base),
+            Access::Borrow => quote!(Access::Borrow(#derefs)),
             Access::Follow => quote!(Access::Follow),
             Access::Recorded => unreachable!("the parent records it"),
         };
-        self.record_use(place, access, moves);
+        let hole = self.closures.iter().any(|closure| closure.moves).then(|| self.tie_place(expr));
+        self.record_use(place, access, hole.as_ref());
     }
 
-    fn record_take(&mut self, place: &CapturedPlace, moves: Option<usize>) {
-        let slot = optional(moves);
-        self.record_use(place, quote!(Access::Take(#slot)), moves);
+    fn record_take(&mut self, place: &CapturedPlace, hole: &Ident) {
+        let rt = runtime();
+        let slot = self.slot(quote!(#rt::coerced(#hole)));
+        self.record_use(place, quote!(Access::Take(#slot)), Some(hole));
     }
 
+    /// `hole` has the type of what would be taken by value.
     pub(super) fn record_use(
         &mut self,
         place: &CapturedPlace,
         mut access: TokenStream,
-        moves: Option<usize>,
+        hole: Option<&Ident>,
     ) {
+        let hole = hole.filter(|_| self.locals[place.local].can_change);
+        let moves = optional(hole.map(|hole| self.probe(quote!(moves), hole, hole)));
         let path = &place.path;
         for closure in
             self.closures.iter_mut().rev().take_while(|closure| place.local < closure.first_own_local)
         {
             let uses = closure.captures.entry(place.local).or_default();
             if closure.moves {
-                // To the closures around it, a `move` closure takes whatever it names.
-                let moves = optional(moves);
-                access = quote!(Access::Take(#moves));
+                access = quote!(Access::MoveInward);
             } else {
-                uses.push(quote!(Use { path: &[#(#path),*], access: #access }));
+                uses.push(quote!(Use { path: &[#(#path),*], access: #access, moves: #moves }));
             }
         }
     }
@@ -191,6 +196,7 @@ impl Translator<'_> {
         let parts = match pattern {
             Pat::Wild(_) | Pat::Rest(_) => return,
             Pat::Paren(inner) => return self.record_pattern(place, &inner.pat, irrefutable),
+            Pat::Reference(inner) => return self.record_pattern(place, &inner.pat, irrefutable),
             Pat::Type(typed) => return self.record_pattern(place, &typed.pat, irrefutable),
             Pat::Or(choice) => {
                 return choice.cases.iter().for_each(|case| self.record_pattern(place, case, irrefutable));
@@ -216,14 +222,10 @@ impl Translator<'_> {
     }
 
     fn record_binding(&mut self, place: &CapturedPlace, binding: &syn::PatIdent) {
-        if binding.by_ref.is_some() {
-            return self.record_use(place, quote!(Access::Borrow), None);
-        }
         let rt = runtime();
         let hole = self.hole();
         let name = &binding.ident;
         self.pending.push(quote!(#rt::pin_ref(#hole, &#name);));
-        let moves = self.moves(&hole);
-        self.record_take(place, Some(moves));
+        self.record_take(place, &hole);
     }
 }

@@ -179,7 +179,7 @@ impl Translator<'_> {
             None => self.expr_here(expr, context),
         };
         if let Some(place) = captured {
-            self.record_access(&place, expr, context);
+            self.record_access(&place, expr, context.access);
         }
         match context.coercion {
             Coercion::To(site) if may_be_coerced => {
@@ -323,7 +323,7 @@ impl Translator<'_> {
             quote!((#name, #value))
         });
         let fields = quote!(&[#(#fields),*]);
-        let base = Context::place(Usage::Unknown, Access::TakeParts);
+        let base = Context::place(Usage::Unknown, Access::Base);
         let rest = literal.rest.as_deref_mut().map(|rest| self.expr_in(rest, base));
         let rest = optional(rest.map(|tree| quote!(&#tree)));
         let constructor = self.constructor(&literal.path);
@@ -367,7 +367,7 @@ impl Translator<'_> {
             UnOp::Neg(_) => "Neg",
             UnOp::Not(_) => "Not",
             _ => {
-                let operand = self.expr_in(&mut unary.expr, Context::place(context.usage, Access::Follow));
+                let operand = self.expr_in(&mut unary.expr, Context::place(context.usage, Access::Recorded));
                 *unary.expr = place_through("reference", quote!(), &unary.expr);
                 return quote!(Expr::Deref(&#operand));
             }

@@ -96,8 +96,7 @@ impl Translator<'_> {
         let describer = self.hole();
         let slot = self.probe(quote!(method_call), &receiver, &describer);
         if let Some(place) = captured {
-            let moves = self.moves(&receiver);
-            self.record_use(&place, quote!(Access::Receiver { method: #slot, moves: #moves }), Some(moves));
+            self.record_use(&place, quote!(Access::Receiver(#slot)), Some(&receiver));
         }
 
         let name = call.method.unraw().to_string();

@@ -37,29 +37,36 @@ pub struct Closure {
 /// A variable that a closure names.
 pub struct Capture {
     pub local: LocalId,
-    /// What the closure does with it. They are listed only for a variable that can change.
+    /// What the closure does with it. A `move` closure lists none.
     pub uses: &'static [Use],
 }
 
 /// One mention of a captured variable, or of a field within it.
 #[derive(Clone, Copy)]
 pub struct Use {
+    /// Each field lies behind any references.
     pub path: &'static [Member],
     pub access: Access,
+    /// Says whether a use by value moves the place. Only a variable that can change needs it.
+    pub moves: Option<SlotId>,
 }
 
 #[derive(Clone, Copy)]
 pub enum Access {
-    /// It is borrowed, compared or assigned to.
-    Borrow,
-    /// It is dereferenced, indexed or called.
+    /// It is borrowed, compared or assigned to, after so many `*`.
+    Borrow(usize),
+    /// It is indexed or called.
     Follow,
     /// It is matched against a pattern that looks inside it.
     Inspect,
-    /// It is used by value. The slot, where there is one, says whether that moves it.
-    Take(Option<SlotId>),
-    /// A method is called on it. `moves` says whether a use by value would move it.
-    Receiver { method: SlotId, moves: SlotId },
+    /// It is used as a value of the type in the slot.
+    Take(SlotId),
+    /// It is the receiver of the method in the slot.
+    Receiver(SlotId),
+    /// It is the `..base` of a struct.
+    Base,
+    /// A `move` closure inside takes it, or the first reference on the way to it.
+    MoveInward,
 }
 
 /// A field of a tuple, struct or variant.

@@ -309,7 +309,7 @@ pub trait HasCopy {
     }
 }
 
-/// The answers where the answer is no.
+/// The answers for types that lack the property.
 pub trait HasNeither<L: ?Sized, R: ?Sized> {
     fn built_in_assign(&self) -> Resolved {
         Resolved::Flag(false)
@@ -326,9 +326,8 @@ pub trait HasNeither<L: ?Sized, R: ?Sized> {
         Resolved::Call(describe::<R>, Chosen::Method(None))
     }
 
-    /// A `&mut` may be reborrowed instead, so its indirection is the answer.
     fn moves(&self) -> Resolved {
-        coerced(slot::<L>())
+        Resolved::Flag(true)
     }
 }
 

@@ -4,7 +4,7 @@ use super::control::Join;
 use super::value::{Place, Value};
 use super::{Flow, Lowerer, Stop};
 use crate::describe::tree::{Code, Expr, Function, LabelId, SlotId};
-use crate::describe::{Body, Callee, Describer, Indirection, Resolved};
+use crate::describe::{Body, Callee, Describer, Resolved};
 use crate::error::Location;
 use std::any::TypeId;
 use std::rc::Rc;
@@ -49,14 +49,6 @@ impl Lowerer {
         match callee.origin.objection(name, chosen) {
             Some(objection) => Err(self.error(objection)),
             None => Ok((Describer(describe), callee)),
-        }
-    }
-
-    /// The type of `self` in the method of `slot`.
-    pub(super) fn receiver_of(&mut self, slot: SlotId) -> Flow<Indirection> {
-        match self.slot(slot) {
-            Resolved::Call(describe, _) if let Some(receiver) = describe().params.first() => Ok(*receiver),
-            _ => Err(self.unexpected("a method")),
         }
     }
 

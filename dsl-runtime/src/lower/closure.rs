@@ -1,7 +1,7 @@
 //! Closures: what they capture, and calls of them.
 //!
 //! Rust captures places, not variables. A closure that only goes through a reference holds what that pointed to
-//! when the closure was made, and one that moves a value owns it. Either variable may then be assigned again.
+//! when the closure was made, at every depth, and one that moves a value owns it. Either variable may then be assigned again.
 
 use super::call::Activation;
 use super::value::{Form, Place, Value};
@@ -21,15 +21,19 @@ pub(super) struct ClosureInstance {
 }
 
 enum Capture {
-    /// The field is a reference to the place, or to a copy that nothing changes.
-    Reference,
+    /// The field is a reference to the place.
+    Borrowed,
+    /// The field is a reference to a copy, which nothing changes.
+    Copied,
     /// The field is the value.
     Owned,
     /// A struct or tuple, whose fields are captured each in its own way.
     Parts(Form, Vec<Capture>),
+    /// A reference that the closure only goes through, and how it captures what that pointed to.
+    Through(Box<Capture>),
 }
 
-/// What one use needs of a place. The greatest need among its uses decides.
+/// What one use needs of a place that holds no reference. The greatest need among its uses decides.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Need {
     PresentValue,
@@ -47,7 +51,7 @@ impl Lowerer {
                 fields.push(self.load(&place)?);
                 Capture::Owned
             } else {
-                self.capture(place, capture.uses, &mut fields)?
+                self.capture(place, capture.uses, false, &mut fields)?
             });
         }
         let Activation { function, item, slots, .. } = self.current();
@@ -56,9 +60,19 @@ impl Lowerer {
     }
 
     /// Captures `place` for `uses`, whose paths start there, and adds what that takes to `fields`.
-    fn capture(&mut self, place: Place, uses: &[Use], fields: &mut Vec<Value>) -> Flow<Capture> {
+    /// Nothing can be moved from `behind` a reference.
+    fn capture(
+        &mut self,
+        place: Place,
+        uses: &[Use],
+        behind: bool,
+        fields: &mut Vec<Value>,
+    ) -> Flow<Capture> {
+        let first_field = fields.len();
         let spares_the_whole = |it: &Use| !it.path.is_empty() || matches!(it.access, Access::Inspect);
-        if let Some((form, arity)) = place.record_form()
+        let capture = if place.holds_pointer() {
+            self.capture_through(&place, uses, fields)?
+        } else if let Some((form, arity)) = place.record_form()
             && (!uses.is_empty() || matches!(place, Place::Parts(..)))
             && uses.iter().all(spares_the_whole)
         {
@@ -69,51 +83,94 @@ impl Lowerer {
                     (form.position(*first, arity) == Some(index)).then_some(Use { path, ..*it })
                 };
                 let part = self.field(&place, None, Member::At(index))?;
-                parts.push(self.capture(part, &Vec::from_iter(uses.iter().filter_map(inner)), fields)?);
+                parts.push(self.capture(
+                    part,
+                    &Vec::from_iter(uses.iter().filter_map(inner)),
+                    behind,
+                    fields,
+                )?);
             }
-            return Ok(Capture::Parts(form, parts));
-        }
-
-        let mut need = if uses.is_empty() || matches!(place, Place::Value(_)) {
-            Need::Borrow
+            let borrows_all = parts.iter().all(|part| matches!(part, Capture::Borrowed));
+            if borrows_all && !matches!(place, Place::Parts(..)) {
+                Capture::Borrowed
+            } else {
+                Capture::Parts(form, parts)
+            }
         } else {
-            Need::PresentValue
+            let may_change = !behind && !matches!(place, Place::Value(_));
+            match uses.iter().filter(|_| may_change).map(|it| self.need(it)).max() {
+                None | Some(Need::Borrow) => Capture::Borrowed,
+                Some(Need::PresentValue) => {
+                    fields.push(Place::Value(self.load(&place)?).pointer());
+                    Capture::Copied
+                }
+                Some(Need::Move) => {
+                    fields.push(self.load(&place)?);
+                    Capture::Owned
+                }
+            }
         };
-        for it in uses {
-            need = need.max(self.need(&place, it)?);
+        if matches!(capture, Capture::Borrowed) {
+            fields.truncate(first_field);
+            fields.push(place.pointer());
         }
-        let (field, capture) = match need {
-            Need::PresentValue => (Place::Value(self.load(&place)?).pointer(), Capture::Reference),
-            Need::Borrow => (place.pointer(), Capture::Reference),
-            Need::Move => (self.load(&place)?, Capture::Owned),
-        };
-        fields.push(field);
         Ok(capture)
     }
 
-    fn need(&mut self, place: &Place, it: &Use) -> Flow<Need> {
-        let is_reference = place.holds_pointer();
-        Ok(match it.access {
-            _ if is_reference && !it.path.is_empty() => Need::PresentValue,
-            Access::Receiver { method, moves } => {
-                let wanted = self.receiver_of(method)?.references;
-                if wanted > self.strip_to(place.clone(), wanted)?.1 {
-                    Need::Borrow
-                } else {
-                    self.need(place, &Use { access: Access::Take(Some(moves)), ..*it })?
+    /// The same for a place that holds a reference.
+    fn capture_through(&mut self, place: &Place, uses: &[Use], fields: &mut Vec<Value>) -> Flow<Capture> {
+        let mut onward = Vec::new();
+        for it in uses {
+            let access = match it.access {
+                Access::MoveInward => {
+                    onward.push(Use { path: &[], access: Access::Borrow(0), moves: None });
+                    continue;
+                }
+                access if !it.path.is_empty() => access,
+                Access::Borrow(0) => return Ok(Capture::Borrowed),
+                Access::Borrow(derefs) => Access::Borrow(derefs - 1),
+                access => {
+                    let wanted = self.references_wanted(access);
+                    if self.strip_to(place.clone(), wanted)?.1 < wanted {
+                        return Ok(Capture::Borrowed);
+                    }
+                    access
+                }
+            };
+            onward.push(Use { access, ..*it });
+        }
+        let target = self.deref(place)?;
+        Ok(match self.capture(target, &onward, true, fields)? {
+            Capture::Borrowed if matches!(place, Place::Value(_)) => Capture::Borrowed,
+            inner => Capture::Through(inner.into()),
+        })
+    }
+
+    /// How many references the value has that `access` makes of a place.
+    fn references_wanted(&mut self, access: Access) -> usize {
+        match access {
+            Access::Take(slot) => self.indirection_in(slot).references,
+            Access::Receiver(slot) if let Resolved::Call(describe, _) = self.slot(slot) => {
+                describe().params.first().map_or(0, |receiver| receiver.references)
+            }
+            _ => 0,
+        }
+    }
+
+    fn need(&mut self, it: &Use) -> Need {
+        let moves = it.moves.is_some_and(|slot| matches!(self.slot(slot), Resolved::Flag(true)));
+        match it.access {
+            Access::Inspect | Access::Base => Need::PresentValue,
+            Access::Take(_) | Access::Receiver(_) | Access::MoveInward if moves => {
+                match self.references_wanted(it.access) {
+                    0 => Need::Move,
+                    // A `&mut` in an enum is moved or reborrowed, and neither changes the enum.
+                    _ if !it.path.is_empty() => Need::PresentValue,
+                    _ => Need::Borrow,
                 }
             }
-            Access::Borrow => Need::Borrow,
-            _ if is_reference => Need::PresentValue,
-            Access::Follow => Need::Borrow,
-            Access::Inspect | Access::Take(None) => Need::PresentValue,
-            Access::Take(Some(moves)) => match self.slot(moves) {
-                Resolved::Indirection(taken) if taken.references == 0 => Need::Move,
-                // A `&mut` is moved or reborrowed, and neither changes the place.
-                Resolved::Indirection(_) => Need::PresentValue,
-                _ => Need::Borrow,
-            },
-        })
+            _ => Need::Borrow,
+        }
     }
 
     /// Calls the closure or function at `place`.
@@ -153,9 +210,15 @@ impl Lowerer {
 
     /// The place that `capture` gives to the body of `closure`.
     fn captured(&mut self, closure: &Place, capture: &Capture, next_field: &mut usize) -> Flow<Place> {
-        if let Capture::Parts(form, parts) = capture {
-            let parts = parts.iter().map(|part| self.captured(closure, part, next_field));
-            return Ok(Place::Parts(form.clone(), parts.collect::<Flow<_>>()?));
+        match capture {
+            Capture::Parts(form, parts) => {
+                let parts = parts.iter().map(|part| self.captured(closure, part, next_field));
+                return Ok(Place::Parts(form.clone(), parts.collect::<Flow<_>>()?));
+            }
+            Capture::Through(target) => {
+                return Ok(Place::Pointing(self.captured(closure, target, next_field)?.into()));
+            }
+            _ => {}
         }
         let field = self.field(closure, None, Member::At(*next_field))?;
         *next_field += 1;
@@ -172,7 +235,7 @@ impl ClosureInstance {
 impl Capture {
     fn owns(&self) -> bool {
         match self {
-            Self::Reference => false,
+            Self::Borrowed | Self::Copied | Self::Through(_) => false,
             Self::Owned => true,
             Self::Parts(_, parts) => parts.iter().any(Self::owns),
         }

@@ -1,7 +1,7 @@
 //! Constants, and the tables in global memory that hold arrays of them.
 
 use super::place::LONGEST_UNROLLED;
-use super::storage::Node;
+use super::storage::{Kind, Node};
 use super::value::{Form, Place, Target, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Binder;
@@ -48,15 +48,15 @@ impl Lowerer {
                 form,
                 fields.iter().map(|field| self.with_tables(field.clone())).collect::<Flow<_>>()?,
             ),
-            array => Value::Frozen(self.table_or_variable(array)?, self.size(0)),
+            array => Value::Frozen(self.store_array(Kind::Table, array)?, self.size(0)),
         })
     }
 
     /// Stores an array where a run-time position can index it: in tables if all of it is constant.
-    pub(super) fn table_or_variable(&mut self, array: Value) -> Flow<Node> {
+    pub(super) fn store_array(&mut self, kind: Kind, array: Value) -> Flow<Node> {
         let first_memory = self.kernel.memories.len();
         let first_stmt = self.block.len();
-        let node = self.new_node(Some("table"));
+        let node = self.new_node_of(kind, Some("table"));
         self.store(&Place::Local(node.clone(), self.size(0)), array)?;
 
         let is_constant =
@@ -77,7 +77,6 @@ impl Lowerer {
                 values[index.bits as usize] = value.bits;
             }
         }
-        node.mark_as_table();
         Ok(node)
     }
 }

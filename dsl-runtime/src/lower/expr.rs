@@ -49,7 +49,7 @@ impl Lowerer {
         count
     }
 
-    fn indirection_in(&mut self, slot: SlotId) -> Indirection {
+    pub(super) fn indirection_in(&mut self, slot: SlotId) -> Indirection {
         let Resolved::Indirection(indirection) = self.slot(slot) else {
             unreachable!("the macro made this slot a coercion")
         };

@@ -1,5 +1,6 @@
 //! Reading, writing and projecting places of every kind.
 
+use super::storage::Kind;
 use super::value::{Fields, Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Layout;
@@ -17,6 +18,7 @@ impl Place {
         match self {
             Self::Value(value) => value.pointee().is_some(),
             Self::Local(node, _) => node.holds_pointer(),
+            Self::Pointing(_) => true,
             Self::Either(_, cases) => alternative(&cases[0]).holds_pointer(),
             _ => false,
         }
@@ -32,9 +34,12 @@ impl Place {
         }
     }
 
-    /// The form and the number of fields, if it is a struct or a tuple that can change.
+    /// The form and the number of fields, if it is a struct or a tuple outside of memory.
     pub(super) fn record_form(&self) -> Option<(Form, usize)> {
         match self {
+            Self::Value(Value::Record(form, fields)) => {
+                form.is_product().then(|| (form.clone(), fields.len()))
+            }
             Self::Local(node, _) => node.record_form(),
             Self::Parts(form, parts) => Some((form.clone(), parts.len())),
             Self::Either(_, cases) => alternative(&cases[0]).record_form(),
@@ -112,6 +117,7 @@ impl Lowerer {
         match (place, place.array_len()) {
             (Place::Value(value), _) => Ok(value.clone()),
             (Place::Either(..), _) => self.through(place, &mut Self::load),
+            (Place::Pointing(target), _) => Ok((**target).clone().pointer()),
             (Place::Parts(form, parts), _) => Ok(Value::Record(
                 form.clone(),
                 parts.iter().map(|part| self.load(part)).collect::<Flow<_>>()?,
@@ -121,7 +127,7 @@ impl Lowerer {
                 Ok(Value::Array(elements.collect::<Flow<_>>()?))
             }
             (_, Some(len)) => {
-                let copy = self.new_node(None);
+                let copy = self.new_node_of(Kind::Snapshot, None);
                 self.make_array(&copy, len)?;
                 self.copy_elements(&Place::Local(copy.clone(), self.size(0)), place, len)?;
                 Ok(Value::Frozen(copy, self.size(0)))
@@ -149,7 +155,9 @@ impl Lowerer {
             (Place::Either(..), _) => self
                 .through(place, &mut |this, place| this.store(place, value.clone()).map(|()| Value::unit()))
                 .map(drop),
-            (Place::Value(_) | Place::Parts(..), _) => Err(self.unexpected("a place that can be written")),
+            (Place::Value(_) | Place::Parts(..) | Place::Pointing(_), _) => {
+                Err(self.unexpected("a place that can be written"))
+            }
             (_, Some(len)) => {
                 if let Place::Local(node, _) = place {
                     self.make_array(node, len)?;
@@ -175,6 +183,9 @@ impl Lowerer {
 
     /// What the reference in `place` points to.
     pub(super) fn deref(&mut self, place: &Place) -> Flow<Place> {
+        if let Place::Pointing(target) = place {
+            return Ok((**target).clone());
+        }
         self.load(place)?.pointee().ok_or_else(|| self.unexpected("a reference"))
     }
 
@@ -357,7 +368,7 @@ impl Lowerer {
             }
             return Ok(Place::Value(chosen.into()));
         }
-        let copy = self.table_or_variable(Value::Array(elements.clone()))?;
+        let copy = self.store_array(Kind::Snapshot, Value::Array(elements.clone()))?;
         self.element(&Place::Local(copy, self.size(0)), index)
     }
 }

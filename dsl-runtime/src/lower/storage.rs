@@ -45,9 +45,18 @@ struct State {
     observed: u64,
     /// How many of it there are, if it lies within arrays.
     copies: Option<usize>,
-    /// Whether it is a whole array of constants.
-    is_table: bool,
+    kind: Kind,
     content: Content,
+}
+
+/// What a variable, and every part of it, stands for.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Kind {
+    Variable,
+    /// An array that is a plain value, stored so that it can be indexed. The next pass of a loop overwrites it.
+    Snapshot,
+    /// An array of constants, which is there for the whole kernel.
+    Table,
 }
 
 /// A form, and the nodes of its fields.
@@ -83,20 +92,13 @@ impl PartialEq for Node {
 }
 
 impl Node {
-    fn new(name: Option<String>, born: u64, copies: Option<usize>) -> Self {
-        Self(Rc::new(RefCell::new(State {
-            name,
-            born,
-            observed: 0,
-            copies,
-            is_table: false,
-            content: Content::Empty,
-        })))
+    fn new(name: Option<String>, born: u64, copies: Option<usize>, kind: Kind) -> Self {
+        Self(Rc::new(RefCell::new(State { name, born, observed: 0, copies, kind, content: Content::Empty })))
     }
 
     fn child(&self, field: &str) -> Self {
-        let state = self.0.borrow();
-        Self::new(state.name.as_ref().map(|name| format!("{name}_{field}")), state.born, state.copies)
+        let State { name, born, copies, kind, .. } = &*self.0.borrow();
+        Self::new(name.as_ref().map(|name| format!("{name}_{field}")), *born, *copies, *kind)
     }
 
     /// The length and the elements' node, if it holds an array.
@@ -107,20 +109,15 @@ impl Node {
         }
     }
 
-    pub fn is_table(&self) -> bool {
-        self.0.borrow().is_table
-    }
-
-    pub fn mark_as_table(&self) {
-        self.0.borrow_mut().is_table = true;
+    pub fn kind(&self) -> Kind {
+        self.0.borrow().kind
     }
 
     /// The form and the number of fields, if it holds a struct or a tuple.
     pub fn record_form(&self) -> Option<(Form, usize)> {
         let Content::Cases(_, cases) = &self.0.borrow().content else { return None };
         let (form, fields) = &cases[0];
-        (matches!(form, Form::Tuple | Form::Variant(_)) && !form.varies())
-            .then(|| (form.clone(), fields.len()))
+        form.is_product().then(|| (form.clone(), fields.len()))
     }
 
     /// The fields that it has in `form`, or none if that was never stored.
@@ -140,7 +137,11 @@ impl Node {
 
 impl Lowerer {
     pub(super) fn new_node(&mut self, name: Option<&str>) -> Node {
-        Node::new(name.map(Into::into), self.tick(), None)
+        self.new_node_of(Kind::Variable, name)
+    }
+
+    pub(super) fn new_node_of(&mut self, kind: Kind, name: Option<&str>) -> Node {
+        Node::new(name.map(Into::into), self.tick(), None, kind)
     }
 
     pub(super) fn variable(&mut self, name: Option<&str>) -> Place {
@@ -167,18 +168,22 @@ impl Lowerer {
         node.0.borrow_mut().observed = self.tick();
     }
 
-    /// The outermost open loop that `node` lives across the passes of.
-    fn loop_around<'a>(frames: &'a mut [Frame], node: &Node) -> Option<&'a mut Frame> {
-        let born = node.0.borrow().born;
+    /// The outermost open loop across whose passes something lives that was `born` then.
+    fn loop_around(frames: &mut [Frame], born: u64) -> Option<&mut Frame> {
         let first = frames.partition_point(|frame| frame.opened <= born);
         frames[first..].iter_mut().find(|frame| matches!(frame.kind, FrameKind::Loop { .. }))
     }
 
     /// Records that `node` is now less known than before, which outdates a loop's pass that has read it.
     fn widen(&mut self, node: &Node) {
-        let State { observed, name, .. } = &*node.0.borrow();
+        self.widen_since(node, 0);
+    }
+
+    /// The same for a change that cannot outlast the loops that were open at the time `since`.
+    fn widen_since(&mut self, node: &Node, since: u64) {
+        let State { born, observed, name, .. } = &*node.0.borrow();
         if let Some(Frame { opened, kind: FrameKind::Loop { id, stale } }) =
-            Self::loop_around(&mut self.frames, node)
+            Self::loop_around(&mut self.frames, since.max(*born))
             && *opened < *observed
         {
             *stale = true;
@@ -189,8 +194,8 @@ impl Lowerer {
     /// Whether an earlier try at the loops around has seen one change this variable. Without this, each level of
     /// loops would double the tries.
     fn is_known_to_change(&mut self, node: &Node) -> bool {
-        let State { name: Some(name), copies: None, .. } = &*node.0.borrow() else { return false };
-        match Self::loop_around(&mut self.frames, node) {
+        let State { name: Some(name), born, copies: None, .. } = &*node.0.borrow() else { return false };
+        match Self::loop_around(&mut self.frames, *born) {
             Some(Frame { kind: FrameKind::Loop { id, .. }, .. }) => {
                 self.changed_in_loops.contains(&(*id, name.clone()))
             }
@@ -290,6 +295,12 @@ impl Lowerer {
     pub(super) fn store_local(&mut self, node: &Node, index: Operand, value: Value) -> Flow<()> {
         let (tag, cases) = match value {
             Value::Scalar(operand) => return self.store_scalar(node, index, operand),
+            Value::Record(ref form @ Form::Pointer(ref target), ref fields)
+                if form.pointee_node().is_some_and(|target| target.kind() == Kind::Snapshot) =>
+            {
+                let lasting = self.copy_of(target.with(fields))?;
+                return self.store_local(node, index, lasting.pointer());
+            }
             Value::Record(form, fields) => (self.tag_of(&form), [(form, fields)].into()),
             Value::Choice(tag, cases) => (tag, cases),
             _ => unreachable!("arrays are stored element by element"),
@@ -306,6 +317,14 @@ impl Lowerer {
             }
         }
         Ok(())
+    }
+
+    /// A place that holds what `place` holds now.
+    fn copy_of(&mut self, place: Place) -> Flow<Place> {
+        Ok(match place {
+            Place::Slice { of, start, len } => Place::Slice { of: Box::new(self.copy_of(*of)?), start, len },
+            _ => Place::Value(self.load(&place)?),
+        })
     }
 
     fn make_case(&mut self, node: &Node, form: &Form, arity: usize) -> Flow<(Node, Rc<[Node]>)> {
@@ -326,7 +345,9 @@ impl Lowerer {
         if let Content::Cases(_, cases) = &mut node.0.borrow_mut().content {
             cases.push((form.clone(), fields.clone()));
         }
-        self.widen(node);
+        // A reference does not outlive its variable, which a loop makes anew in each pass.
+        let variable = form.pointee_node().filter(|target| target.kind() == Kind::Variable);
+        self.widen_since(node, variable.map_or(0, |target| target.0.borrow().born));
         Ok((tag, fields))
     }
 
@@ -337,7 +358,8 @@ impl Lowerer {
             Content::Array(known, _) if known == len => {}
             Content::Empty => {
                 let copies = state.copies.unwrap_or(1).saturating_mul(len);
-                state.content = Content::Array(len, Node::new(state.name.clone(), state.born, Some(copies)));
+                state.content =
+                    Content::Array(len, Node::new(state.name.clone(), state.born, Some(copies), state.kind));
             }
             _ => return Err(self.error("a `Sequence` must have the same length on every path")),
         }

@@ -1,7 +1,7 @@
 //! Symbolic values and places.
 
 use super::closure::ClosureInstance;
-use super::storage::Node;
+use super::storage::{Kind, Node};
 use crate::describe::tree::Member;
 use crate::describe::{Describer, IterKind, Layout, Variant};
 use crate::ir::{MemoryId, Operand};
@@ -55,6 +55,8 @@ pub(super) enum Place {
     Either(Operand, Rc<[(Form, Fields)]>),
     /// A struct or tuple of which a closure has captured each field by itself. It is never borrowed or assigned.
     Parts(Form, Rc<[Place]>),
+    /// A reference that a closure has captured by what it points to. It is never assigned.
+    Pointing(Rc<Place>),
 }
 
 /// The part of a place that is fixed when the kernel is compiled.
@@ -123,6 +125,11 @@ impl Form {
         }
     }
 
+    /// Whether it is a struct or a tuple.
+    pub fn is_product(&self) -> bool {
+        matches!(self, Self::Tuple | Self::Variant(_)) && !self.varies()
+    }
+
     /// Whether two forms of one type are the same case.
     pub fn is(&self, other: &Self) -> bool {
         match (self, other) {
@@ -131,6 +138,15 @@ impl Form {
             (Self::Function(a), Self::Function(b)) => a == b,
             (Self::Closure(a), Self::Closure(b)) => a.is(b),
             _ => !self.varies() && !other.varies(),
+        }
+    }
+
+    /// The variable that a reference of this form points into.
+    pub fn pointee_node(&self) -> Option<&Node> {
+        match self {
+            Self::Pointer(Target::Local(node)) => Some(node),
+            Self::Pointer(Target::Slice(of)) if let Target::Local(node) = &**of => Some(node),
+            _ => None,
         }
     }
 
@@ -158,8 +174,10 @@ impl Form {
 impl Place {
     /// A reference to this place.
     pub fn pointer(self) -> Value {
-        if let Self::Either(tag, cases) = self {
-            return Value::Choice(tag, cases);
+        match self {
+            Self::Either(tag, cases) => return Value::Choice(tag, cases),
+            Self::Pointing(target) => return Self::Value((*target).clone().pointer()).pointer(),
+            _ => {}
         }
         let mut fields = Vec::new();
         let target = self.split(&mut fields);
@@ -169,7 +187,9 @@ impl Place {
     fn split(self, fields: &mut Vec<Value>) -> Target {
         let (target, field) = match self {
             // A table outlives every reference to it, so a variable that holds one needs no copy.
-            Self::Value(Value::Frozen(node, zero)) if node.is_table() => (Target::Local(node), zero.into()),
+            Self::Value(Value::Frozen(node, zero)) if node.kind() == Kind::Table => {
+                (Target::Local(node), zero.into())
+            }
             Self::Value(value) => (Target::Value(value.array_len()), value),
             Self::Local(node, index) => (Target::Local(node), index.into()),
             Self::Memory(memory, layout, offset) => (Target::Memory(memory, layout), offset.into()),
@@ -179,7 +199,9 @@ impl Place {
                 return Target::Slice(Box::new(of.split(fields)));
             }
             Self::Either(..) => unreachable!("slices are taken inside each alternative"),
-            Self::Parts(..) => unreachable!("a closure that borrows a record captures all of it"),
+            Self::Parts(..) | Self::Pointing(_) => {
+                unreachable!("a closure that borrows a place captures all of it")
+            }
         };
         fields.push(field);
         target
