@@ -64,6 +64,33 @@ fn the_suite_checks_and_times_a_file_of_cases() {
     assert!(!succeeded && printed.contains("has no cases"), "{printed}");
 }
 
+#[test]
+fn the_benchmark_of_users_kernels_agrees_with_the_host_and_dumps_its_cuda_c() {
+    let kernels = build("--bench", "kernels");
+    let run_with =
+        |args: &[&str]| run(Command::new(&kernels).env("WARPWRIGHT_DEVICE", "simulator").args(args));
+
+    let cases = Path::new(env!("CARGO_MANIFEST_DIR")).join("benches/kernels/cases").read_dir().unwrap();
+    let (succeeded, printed) = run_with(&[]);
+    assert!(succeeded, "{printed}");
+    for twin in cases.map(|entry| entry.unwrap().file_name().into_string().unwrap()) {
+        let Some(name) = twin.strip_suffix(".cu") else { continue };
+        assert!(
+            printed.contains(&format!("{name} agrees with the host; its CUDA C was skipped")),
+            "{printed}"
+        );
+    }
+
+    let folder = tempfile::tempdir().unwrap();
+    let (succeeded, printed) = run_with(&["--dump", folder.path().to_str().unwrap(), "jacobi"]);
+    assert!(succeeded, "{printed}");
+    assert_eq!(folder.path().read_dir().unwrap().count(), 1);
+    assert!(std::fs::read_to_string(folder.path().join("jacobi.cu")).unwrap().contains("jacobi_kernel"));
+
+    let (succeeded, printed) = run_with(&["jacoby"]);
+    assert!(!succeeded && printed.contains("`jacoby`") && printed.contains("jacobi"), "{printed}");
+}
+
 #[cfg(target_os = "linux")]
 #[test]
 fn a_missing_driver_gpu_or_nvrtc_is_an_error_that_says_what_to_install() {
