@@ -5,6 +5,7 @@ use crate::cuda::{Cuda, Loaded};
 use crate::vector::Vec4;
 use std::fmt::Debug;
 use std::path::{Path, PathBuf};
+use warpwright::cudarc::driver::sys::CUevent_flags::CU_EVENT_DEFAULT;
 use warpwright::prelude::*;
 
 const ROUNDS: usize = 7;
@@ -227,6 +228,14 @@ impl<T: Output> Run<'_, T> {
 
     /// The time of one launch among several.
     fn micros(&self, mut launch: impl FnMut() -> Result<()>) -> Result<f64> {
+        // Our launches can overlap the end of the one before, and the twin's cannot.
+        // An event parts them on both sides.
+        let stream = self.device.cudarc_stream()?;
+        let mut launch = || -> Result<()> {
+            launch()?;
+            stream.record_event(Some(CU_EVENT_DEFAULT))?;
+            Ok(())
+        };
         // These warm the card up, and keep it busy until the timed launches are queued.
         (0..2).try_for_each(|_| launch())?;
         let mut launched = Ok(());
