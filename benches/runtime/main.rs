@@ -1,4 +1,4 @@
-//! Times what surrounds a kernel: launches, graphs, copies and the simulator. Each line is a name, a figure and its unit.
+//! Times what surrounds a kernel: launches, graphs, loops that watch for faults, copies and the simulator. Each line is a name, a figure and its unit.
 
 #[path = "../suite/timing.rs"]
 mod timing;
@@ -18,6 +18,27 @@ fn saxpy(a: f32, x: &LinearView<f32>, y: &mut LinearView<f32>) {
 #[kernel]
 fn nothing() {}
 
+#[kernel]
+fn sparse_product(rows: &[u32], columns: &[u32], values: &[f32], x: &[f32], y: &mut [f32]) {
+    let mut sum = 0.0;
+    for i in rows[ABSOLUTE_POS]..rows[ABSOLUTE_POS + 1] {
+        sum += values[i as usize] * x[columns[i as usize] as usize];
+    }
+    y[ABSOLUTE_POS] = sum;
+}
+
+#[kernel]
+fn search(sorted: &[u32], keys: &[u32], places: &mut [u32]) {
+    let key = keys[ABSOLUTE_POS];
+    let mut low = 0;
+    let mut high = sorted.len();
+    while low < high {
+        let middle = (low + high) / 2;
+        if sorted[middle] < key { low = middle + 1 } else { high = middle }
+    }
+    places[ABSOLUTE_POS] = low as u32;
+}
+
 fn show(name: &str, figure: f64, unit: &str) {
     println!("{name}\t{figure:.2}\t{unit}");
 }
@@ -34,7 +55,29 @@ fn main() -> Result<()> {
         return Ok(());
     }
     launches(&device)?;
+    loops(&device)?;
     copies(&device)
+}
+
+fn loops(device: &Device) -> Result<()> {
+    const ENTRIES: u32 = 1 << 24;
+    const WIDTH: u32 = 1 << 16;
+    let upload = |values: Vec<u32>| device.upload(&values, [values.len()]);
+    let columns = upload((0..ENTRIES).map(|_| fastrand::u32(..WIDTH)).collect())?;
+    let values = device.zeros([ENTRIES as usize])?;
+    let x = device.zeros([WIDTH as usize])?;
+    for row_len in [4, 32] {
+        let rows = upload((0..=ENTRIES).step_by(row_len).collect())?;
+        let mut y = device.zeros([rows.len() - 1])?;
+        let grid = Grid::covering(y.len());
+        let mut product = || sparse_product::launch(device, grid, &rows, &columns, &values, &x, &mut y);
+        show(&format!("sparse_rows_of_{row_len}"), median_micros(device, &mut product)?, "us");
+    }
+    let sorted = upload((0..WIDTH).collect())?;
+    let mut places = device.zeros([columns.len()])?;
+    let mut find = || search::launch(device, Grid::covering(columns.len()), &sorted, &columns, &mut places);
+    show("binary_search", median_micros(device, &mut find)?, "us");
+    Ok(())
 }
 
 fn launches(device: &Device) -> Result<()> {

@@ -51,6 +51,8 @@ pub struct Fault {
     pub kernel: &'static str,
     /// The line that faulted.
     pub at: Location,
+    /// The line that called the primitive, if the kernel is a primitive's.
+    pub called_at: Option<Location>,
     /// What happened there.
     pub cause: Cause,
 }
@@ -118,7 +120,8 @@ impl Display for Error {
     fn fmt(&self, f: &mut Formatter<'_>) -> fmt::Result {
         match self {
             Self::Fault(fault) => {
-                write!(f, "kernel `{}` faulted at {}: {}", fault.kernel, fault.at, fault.cause)
+                write!(f, "kernel `{}` faulted at {}: {}", fault.kernel, fault.at, fault.cause)?;
+                fault.called_at.map_or(Ok(()), |caller| write!(f, " (in the call at {caller})"))
             }
             Self::Shape(text)
             | Self::Type(text)

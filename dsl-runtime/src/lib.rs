@@ -33,10 +33,12 @@ pub use describe::{Binder, DeviceType, DeviceValue, Stored};
 pub use error::{Access, Cause, Error, Fault, Location, Result, ThreadId};
 pub use float8::{F8E4M3, F8E5M2};
 pub use half::{bf16, f16};
+#[doc(hidden)]
+pub use host::Scratch;
 pub use host::{
-    Borrowed, BorrowedMut, Buffer, Device, DeviceTensor, Diagnosis, Dims, Graph, Input, KernelReport, Lent,
-    MemoryUse, Output, Pinned, Scratch, Storage, StorageMut, Strides, TensorBase, TensorCell, TensorView,
-    TensorViewMut,
+    Borrowed, BorrowedMut, Buffer, CallSite, CudarcBuffer, Device, DeviceTensor, Diagnosis, Dims, Graph,
+    Input, KernelReport, Lent, MemoryUse, Output, Pinned, Storage, StorageMut, Strides, TensorBase,
+    TensorCell, TensorView, TensorViewMut,
 };
 pub use ir::{ScalarType, WARP_SIZE};
 pub use lang::{

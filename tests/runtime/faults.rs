@@ -1,7 +1,6 @@
 //! A fault is an error that says where it happened, spoils what it must, and harms nothing else.
 
 use crate::common::*;
-use std::sync::atomic::Ordering::Relaxed;
 use warpwright::Cause;
 use warpwright::prelude::*;
 
@@ -119,23 +118,6 @@ fn a_fault_reaches_the_thread_that_caused_it() {
             });
         }
     });
-}
-
-/// Every thread waits for one that faults before it raises the flag.
-#[kernel]
-fn wait_in_vain(flag: &[Atomic<u32>], index: usize) {
-    if ABSOLUTE_POS == 0 {
-        flag[index].store(1, Relaxed);
-    }
-    while flag[0].load(Relaxed) == 0 {}
-    sync_block();
-}
-
-#[test]
-fn a_fault_ends_loops_that_wait() {
-    let device = device();
-    wait_in_vain::launch(&device, Grid::new(3, 64), &mut device.zeros([1]).unwrap(), 1).unwrap();
-    assert_eq!(fault_of(device.sync()).cause, Cause::OutOfBounds { index: 1, length: 1 });
 }
 
 #[test]

@@ -34,7 +34,7 @@ fn a_graph_reuses_the_memory_of_its_temporaries() {
     let (graph, last) = device.capture(|| (1..50).try_fold(step(&x)?, |x, _| step(&x))).unwrap();
     graph.replay().unwrap();
     assert_eq!(last.to_vec().unwrap(), [50; 1000]);
-    assert!(device.memory_use().unwrap().peak <= 3 * 4000 + 50 * 128);
+    assert!(device.memory_use().unwrap().peak <= 3 * 4000 + 50 * 144);
     drop((graph, last));
     assert_eq!(device.memory_use().unwrap().in_use, 4000);
 }

@@ -2,11 +2,14 @@
 
 use crate::common::*;
 use warpwright::cudarc::driver::CudaContext;
+use warpwright::cudarc::driver::sys::{CUgraphInstantiate_flags, CUstreamCaptureMode};
 use warpwright::prelude::*;
 
 #[test]
 fn cudarc_s_buffers_are_tensors_in_the_right_order() {
-    let Some(ours) = gpu("cudarc_s_buffers_are_tensors_in_the_right_order") else { return };
+    const NAME: &str = "cudarc_s_buffers_are_tensors_in_the_right_order";
+    // It captures the stream on which other tests queue cudarc's work.
+    let Some(ours) = gpu(NAME).filter(|_| is_alone(NAME)) else { return };
     for tracks_events in [true, false] {
         let context = CudaContext::new(0).unwrap();
         if !tracks_events {
@@ -51,10 +54,10 @@ fn tensors_are_cudarc_buffers_in_the_right_order() {
         let (x, mut y, mut z) =
             (upload(&device, &[7; 256]), device.zeros([256]).unwrap(), device.zeros([256]).unwrap());
         slow_copy(&device, &x, &mut y);
-        assert_eq!(stream.clone_dtoh(&y.as_cudarc().unwrap()).unwrap(), [7; 256]);
+        assert_eq!(stream.clone_dtoh(&y.as_cudarc_no_wait().unwrap()).unwrap(), [7; 256]);
 
         slow_copy(&Device::from_cudarc(&stream).unwrap(), &x, &mut y);
-        stream.memcpy_dtod(&y.as_cudarc().unwrap(), &mut z.as_cudarc_mut().unwrap()).unwrap();
+        stream.memcpy_dtod(&y.as_cudarc_no_wait().unwrap(), &mut z.as_cudarc_mut_no_wait().unwrap()).unwrap();
         assert_eq!(z.to_vec().unwrap(), [7; 256]);
     }
 }
@@ -94,4 +97,100 @@ fn ndarray_s_arrays_convert_both_ways() {
     let view = array.slice(ndarray::s![.., ..;-1, 1..]).reversed_axes();
     let tensor = device().upload_array(&view).unwrap();
     assert_eq!(tensor.permute([2, 1, 0]).unwrap().to_array().unwrap(), view.t().into_dyn());
+}
+
+#[test]
+fn work_under_another_s_capture_is_refused_and_leaves_it_intact() {
+    const NAME: &str = "work_under_another_s_capture_is_refused_and_leaves_it_intact";
+    let Some(ours) = gpu(NAME).filter(|_| is_alone(NAME)) else { return };
+    let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+    // SAFETY: each buffer is used through cudarc on its own stream only.
+    unsafe { stream.context().disable_event_tracking() };
+    let theirs = Device::from_cudarc(&stream).unwrap();
+    let idle = ours.memory_use().unwrap().in_use;
+    let x = upload(&theirs, &vec![2i32; 128_256]);
+    let large = theirs.zeros::<u8>([32 << 20]).unwrap();
+    let short_lived = Device::from_cudarc(&stream).unwrap();
+    let (own_graph, sums) = theirs.capture(|| prims::scan(&x, op::Sum, 0)).unwrap();
+    let mut slice = stream.clone_htod(&[7u32; 4]).unwrap();
+
+    stream.begin_capture(CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_GLOBAL).unwrap();
+    stream.memset_zeros(&mut slice).unwrap();
+    for refused in [
+        prims::scan(&x, op::Sum, 0).map(drop),
+        ours.scope(|| prims::contiguous(&x)).map(drop),
+        theirs.zeros::<u8>([1]).map(drop),
+        theirs.upload(&[1], [1]).map(drop),
+        x.to_vec().map(drop),
+        x.as_cudarc_no_wait().map(drop),
+        theirs.sync(),
+        theirs.time(|| Ok(())).map(drop),
+        own_graph.replay(),
+        theirs.capture(|| Ok(())).map(drop),
+        ours.borrow(&slice).map(drop),
+        ours.release_memory(),
+        Device::from_cudarc(&stream).map(drop),
+    ] {
+        assert_error(refused, &["other code is capturing"]);
+    }
+    drop((large, short_lived));
+    assert_eq!(prims::reduce(&upload(&ours, &[3u8, 4]), op::Max, ..).unwrap().to_vec().unwrap(), [4]);
+    let flags = CUgraphInstantiate_flags::CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
+    stream.end_capture(flags).unwrap().unwrap().launch().unwrap();
+    assert_eq!(stream.clone_dtoh(&slice).unwrap(), [0; 4]);
+
+    own_graph.replay().unwrap();
+    assert_eq!(sums.to_vec().unwrap()[128_255], 2 * 128_256);
+    drop((own_graph, sums, x));
+    ours.release_memory().unwrap();
+    assert_eq!(ours.memory_use().unwrap().in_use, idle);
+}
+
+#[test]
+fn foreign_work_in_our_capture_is_an_error_and_does_not_run() {
+    const NAME: &str = "foreign_work_in_our_capture_is_an_error_and_does_not_run";
+    let Some(device) = gpu(NAME).filter(|_| is_alone(NAME)) else { return };
+    assert_error(
+        device.capture(|| device.cudarc_stream().map(drop)),
+        &["`cudarc_stream`", "part of a graph"],
+    );
+    let stream = device.cudarc_stream().unwrap();
+    let mut slice = stream.clone_htod(&[7u32; 4]).unwrap();
+    let x = upload(&device, &[1i32, 2]);
+    let mixed = || {
+        stream.memset_zeros(&mut slice)?;
+        prims::scan(&x, op::Sum, 0)
+    };
+    assert_error(device.capture(mixed), &["`cudarc_stream`", "has not run"]);
+    assert_eq!(stream.clone_dtoh(&slice).unwrap(), [7; 4]);
+
+    // Our own work on the stream, from another thread too, is not foreign.
+    let own = || {
+        let elsewhere =
+            std::thread::scope(|scope| scope.spawn(|| prims::contiguous(&x)?.to_vec()).join().unwrap());
+        Ok((elsewhere?, prims::scan(&x, op::Sum, 0)?))
+    };
+    let (graph, (copy, sums)) = device.capture(own).unwrap();
+    graph.replay().unwrap();
+    assert_eq!((copy, sums.to_vec().unwrap()), (vec![1, 2], vec![1, 3]));
+}
+
+#[test]
+fn forgetting_a_borrow_or_a_loan_frees_nothing_early() {
+    let Some(device) = gpu("forgetting_a_borrow_or_a_loan_frees_nothing_early") else { return };
+    let stream = CudaContext::new(0).unwrap().new_stream().unwrap();
+    let mut slice = stream.alloc_zeros::<u32>(256).unwrap();
+    let mut borrowed = device.borrow_mut(&mut slice).unwrap();
+    slow_copy(&device, &upload(&device, &[7; 256]), &mut borrowed);
+    std::mem::forget(borrowed);
+    drop(slice);
+    let reusing = stream.alloc_zeros::<u32>(256).unwrap();
+    device.sync().unwrap();
+    assert_eq!(stream.clone_dtoh(&reusing).unwrap(), [0; 256]);
+
+    let mut x = device.zeros::<u32>([256]).unwrap();
+    let address = x.address();
+    std::mem::forget(x.as_cudarc_mut().unwrap());
+    drop(x);
+    assert_ne!(device.zeros::<u32>([256]).unwrap().address(), address);
 }

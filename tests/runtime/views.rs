@@ -84,6 +84,8 @@ fn bad_views_say_what_is_wrong() {
 
 #[test]
 fn unwritten_memory_reads_as_valid_values() {
-    let flags = device().uninit::<(bool, u16)>([64]).unwrap().to_vec().unwrap();
+    let mut flags = device().uninit::<(bool, u16)>([64]).unwrap();
+    flags.clear_fault();
+    let flags = flags.to_vec().unwrap();
     assert!(flags.into_iter().all(|(flag, _)| std::hint::black_box(u8::from(flag)) <= 1));
 }

@@ -194,7 +194,7 @@ fn launchers(
     quote! {
         /// Queues the kernel on `device`. A fault inside it comes back from the next read or sync.
         #vis #unsafety fn launch #generics(#inputs) -> #rt::Result<()> #where_clause {
-            #call.launch()
+            unsafe { #call.launch() }
         }
 
         /// Queues the kernel without its checks of indices, alignment and divisors.

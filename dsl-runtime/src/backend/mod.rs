@@ -1,15 +1,15 @@
 //! What runs IR: a CUDA device, or the simulator. Both have memory at addresses, and streams of work.
 
 pub(crate) mod cuda;
+mod faults;
 mod grid;
 pub(crate) mod sim;
 
+pub(crate) use faults::{Raised, SLOT_BYTES, Signal, Signals, Slot, Slots};
 pub use grid::Grid;
 
-use crate::error::{Cause, Location, Result};
+use crate::error::Result;
 use crate::ir::Kernel;
-use cudarc::driver::CudaStream;
-use std::sync::Arc;
 use std::time::Duration;
 
 /// What a device is and can do.
@@ -32,17 +32,9 @@ pub struct Properties {
     pub memory_bytes: usize,
 }
 
-/// A fault as a backend finds it.
-#[derive(Clone)]
-pub(crate) enum Raised {
-    /// One of the kernel's checks failed, and reported these words.
-    Check(usize, Vec<u64>),
-    Found(Location, Cause),
-}
-
 /// A queue of work. The simulator needs none: it does everything at once.
 #[derive(Clone, Default)]
-pub(crate) struct Stream(pub Option<Arc<CudaStream>>);
+pub(crate) struct Stream(pub Option<cuda::GpuStream>);
 
 /// What a compiled kernel takes of a multiprocessor.
 #[derive(Clone, Debug)]
@@ -60,9 +52,6 @@ pub struct Resources {
     pub occupancy: f64,
 }
 
-/// Bytes in the slot where a launch records its fault.
-pub(crate) const SLOT_BYTES: usize = 128;
-
 /// Addresses that callers pass lie in live allocations, and work on a stream is done in order.
 pub(crate) trait Backend: Send + Sync {
     fn properties(&self) -> &Properties;
@@ -76,7 +65,7 @@ pub(crate) trait Backend: Send + Sync {
 
     /// The address is a multiple of 256.
     fn allocate(&self, bytes: usize, stream: &Stream) -> Result<u64>;
-    fn free(&self, address: u64, stream: &Stream);
+    fn free(&self, address: u64, stream: &Stream) -> Result<()>;
     /// Gives back the memory of finished frees.
     fn trim(&self) -> Result<()>;
     /// Bytes taken from the device, in use or not.
@@ -104,20 +93,25 @@ pub(crate) trait Backend: Send + Sync {
     /// What `work` queues, as one unit that is cheaper to queue again. `None` if there is no such thing.
     fn capture(&self, work: &dyn Fn(&Stream) -> Result<()>) -> Result<Option<Box<dyn Captured>>>;
 
-    /// Makes `count` fault slots from `slots` on empty. Waits for `stream`.
-    fn empty_slots(&self, slots: u64, count: usize, stream: &Stream) -> Result<()>;
-    /// Whether some launch has recorded a fault since `clear_alarm`.
+    /// At least `count` signals, in any state.
+    fn signals(&self, count: usize) -> Result<Box<dyn Signals>>;
+    /// Makes the first `count` slots empty, but for their signals. Waits for `stream`.
+    fn empty_slots(&self, slots: &Slots, count: usize, stream: &Stream) -> Result<()>;
+    /// Puts [`Raised::Stopped`] in the slot of a launch that is about to be queued on `stream`.
+    fn stop_in_advance(&self, slot: Slot, stream: &Stream) -> Result<()>;
+    /// Whether some launch has faulted or hung since `clear_alarm`. It never waits.
     fn alarm(&self) -> bool;
-    fn clear_alarm(&self);
-    /// The faults in those slots, in ascending order. Their launches must be done.
-    fn faults(&self, slots: u64, count: usize, stream: &Stream) -> Result<Vec<(usize, Raised)>>;
+    /// No launch may be running. Waits for `stream`.
+    fn clear_alarm(&self, stream: &Stream) -> Result<()>;
+    /// What the first `count` slots hold. Their launches must be done.
+    fn faults(&self, slots: &Slots, count: usize, stream: &Stream) -> Result<Vec<Option<Raised>>>;
 }
 
 pub(crate) trait Executable: Send + Sync {
     /// # Safety
     /// `values` were bound with the signature that the kernel was lowered for, `grid` has its block shape,
-    /// and `slot` is the address of a fault slot.
-    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: u64, stream: &Stream) -> Result<()>;
+    /// and `slot` outlives the launch.
+    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: Slot, stream: &Stream) -> Result<()>;
 
     fn resources(&self) -> Result<Option<Resources>>;
 }

@@ -204,8 +204,11 @@ __device__ inline u32 launch_shared_bytes() {
 }
 
 //// Fault
-// One for each launch. `alarm` lies in host memory, so the host learns of faults without a copy.
-struct Fault { u32 check; u32* alarm; u64 words[14]; };
+// Each launch has a `Fault`. Its `Signal` and the device's `alarm` lie in host memory, so the host needs no copy to
+// use them. The device's `Trouble` spares loops that slow memory for as long as nothing has faulted.
+struct Signal { u32 has_faulted, must_stop; };
+struct Trouble { u32 has_faulted, has_hung; };
+struct Fault { u32 check; volatile u32* alarm; volatile Signal* signal; volatile Trouble* trouble; u64 words[14]; };
 
 //// report
 // The first thread to fail a check records it. A trap would destroy the context, so the caller returns.
@@ -214,13 +217,33 @@ template <class... Words> __device__ __noinline__ void report(ww::Fault* fault, 
     if (*(volatile u32*)&fault->check || atomicCAS(&fault->check, 0, check + 1)) return;
     u64* word = fault->words;
     ((*word++ = u64(words)), ...);
-    *(volatile u32*)fault->alarm = 1;
+    fault->trouble->has_faulted = 1;
+    fault->signal->has_faulted = 1;
+    *fault->alarm = 1;
 }
 
-//// has_faulted
-// Ends a loop that may be waiting for a thread that has faulted. It looks rarely, since looking is slow.
-__device__ inline bool has_faulted(ww::Fault* fault, u32& passes) {
-    return ++passes % 1024 == 0 && *(volatile u32*)&fault->check;
+//// must_stop
+// Ends a loop that a fault, in this launch or in one that fed it, may keep from ending. The low bits of `passes` count
+// up to the next look, since looking is slow. The others hold the time, in units of 2^20 ns, at which the thread first
+// saw the fault. It runs on for `patience`, so that work which does end is not cut short, unless a loop has hung already.
+template <u32 Period> __device__ inline bool must_stop(ww::Fault* fault, u32& passes, u32 cost) {
+    constexpr u32 tick = 2 * Period, patience = 200 * tick, stopped = ~0u;
+    passes += cost;
+    if (__builtin_expect(cost < Period && !(passes & Period), 1)) return false;
+    passes &= -tick;
+    const u32 check = *(volatile u32*)&fault->check;
+    if (!check && !(fault->trouble->has_faulted && fault->signal->must_stop)) return false;
+    if (!fault->trouble->has_hung) {
+        u64 nanoseconds;
+        asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
+        const u32 now = (u32(nanoseconds >> 20) | 1) * tick;
+        if (!passes) passes = now;
+        if (now - passes < patience) return false;
+        fault->trouble->has_hung = 1;
+        *fault->alarm = 1;
+    }
+    if (!check) atomicCAS(&fault->check, 0, stopped);
+    return true;
 }
 
 //// follow_previous_kernel

@@ -6,7 +6,7 @@ mod plan;
 mod stmt;
 
 use crate::error::Location;
-use crate::ir::{Action, Kernel, Memory, Param, ScalarType, Space};
+use crate::ir::{Kernel, Memory, Param, ScalarType, Space};
 use expr::{Text, c_type, stored_type};
 use rustc_hash::FxHashSet;
 use std::fmt::Write;
@@ -59,7 +59,7 @@ pub(crate) fn print(kernel: &Kernel) -> Source {
     printer.depth = 1;
     printer.line(None, "if (!ww::follow_previous_kernel()) return;");
     printer.declare_memories(all_dynamic);
-    if kernel.any(|stmt| matches!(stmt.action, Action::WatchFaults)) {
+    if kernel.watches_faults() {
         printer.line(None, "u32 passes = 0;");
     }
     printer.function_body();
@@ -88,7 +88,7 @@ impl Printer<'_> {
                 }
             }
         }));
-        params.extend(kernel.can_fault().then(|| "ww::Fault* fault".into()));
+        params.extend(kernel.uses_fault_slot().then(|| "ww::Fault* fault".into()));
         let threads = kernel.block.iter().product::<u32>();
         let blocks = kernel.min_blocks.map(|blocks| format!(", {blocks}")).unwrap_or_default();
         let params = params.iter().map(|param| format!("\n    {param}")).collect::<Vec<_>>().join(",");

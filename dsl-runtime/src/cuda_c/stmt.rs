@@ -5,7 +5,7 @@ use super::expr::{self, Level, Text, c_type, stored_type};
 use super::names::string_literal;
 use crate::ir::{
     Action, Alignment, AtomicOp, Label, MemoryId, Op, Operand, Ptx, Register, Role, ScalarType, Scope, Space,
-    Stmt, Unroll, VarId, WarpOp,
+    Stmt, Unroll, VarId, WATCH_PERIOD, WarpOp,
 };
 use std::sync::atomic::Ordering;
 
@@ -212,7 +212,10 @@ impl Printer<'_> {
                     format!("if ({}) {report}", args[0].negated().text)
                 }
             }
-            Action::WatchFaults => "if (ww::has_faulted(fault, passes)) return;".into(),
+            Action::WatchFaults(cost) => {
+                format!("if (ww::must_stop<{WATCH_PERIOD}>(fault, passes, {cost})) return;")
+            }
+            Action::OpenEnded => "asm volatile(\"\");".into(),
             Action::Break(label) => {
                 if self
                     .targets

@@ -64,8 +64,9 @@ pub(crate) struct BufferArgument {
     /// The position of its address in `values`.
     pub value: usize,
     pub writable: bool,
-    /// Whether the view holds every element of the allocation.
-    pub whole: bool,
+    pub element: &'static Layout,
+    /// The number of elements in the whole allocation.
+    pub capacity: usize,
 }
 
 /// Compared by address. Two that the linker has merged describe the same code.

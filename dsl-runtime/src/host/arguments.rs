@@ -89,7 +89,8 @@ impl<S: Storage> TensorBase<S> {
             block: Arc::<Block>::clone(&buffer.block),
             value: 0,
             writable,
-            whole: self.len() == buffer.len,
+            element: S::Element::LAYOUT,
+            capacity: buffer.len,
         };
         binder.buffer(argument, S::Element::LAYOUT, self.address_of(span.start), span.len());
         if self.is_empty() { 0 } else { self.layout.offset() - span.start }

@@ -1,8 +1,7 @@
 //! Device memory, owned or borrowed.
 
-use super::ledger::Entry;
 use super::pool::Block;
-use super::{Device, graph};
+use super::{Device, recording};
 use crate::error::Result;
 use crate::lang::Element;
 use std::marker::PhantomData;
@@ -21,12 +20,14 @@ pub struct Buffer<T> {
 impl<T> Buffer<T> {
     pub(super) fn new(device: &Device, len: usize) -> Result<Self> {
         let (device, bytes) = (device.active(), len.saturating_mul(size_of::<T>()));
-        let block = if graph::is_recording(&device) {
-            graph::allocate(&device, bytes)
+        let block = if recording::is_recording(&device) {
+            recording::allocate(&device, bytes)
         } else {
             device.allocate(bytes)
         };
-        Ok(Self::of(&device, block?, len))
+        let block = block?;
+        block.set_written(bytes == 0);
+        Ok(Self::of(&device, block, len))
     }
 
     pub(super) fn of(device: &Device, block: Arc<Block>, len: usize) -> Self {
@@ -49,7 +50,8 @@ impl<T> Buffer<T> {
     }
 
     pub(super) fn clear_fault(&self) {
-        self.device.context().lock().ledger.record(Entry::Clear(self.block.id()));
+        self.block.set_written(true);
+        self.device.context().lock().ledger.clear(self.block.id());
     }
 }
 
@@ -57,7 +59,11 @@ impl<T> Drop for Buffer<T> {
     fn drop(&mut self) {
         // SAFETY: the field is not used again.
         let block = unsafe { ManuallyDrop::take(&mut self.block) };
-        if graph::is_recording(&self.device) { graph::recycle(block) } else { self.device.recycle(block) }
+        if recording::is_recording(&self.device) {
+            recording::recycle(block)
+        } else {
+            self.device.recycle(block)
+        }
     }
 }
 

@@ -2,16 +2,34 @@
 
 use super::buffer::sealed::Sealed;
 use super::pool::Block;
-use super::{Buffer, Device, DeviceTensor, Storage, StorageMut, Strides, TensorBase, graph};
-use crate::backend::{Stream, cuda};
+use super::{Buffer, Device, DeviceTensor, Storage, StorageMut, Strides, TensorBase, recording};
+use crate::backend::Stream;
+use crate::backend::cuda::{self, GpuStream};
 use crate::error::{Error, Result};
 use crate::lang::Element;
-use cudarc::driver::{CudaEvent, CudaSlice, CudaStream, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop};
-use std::marker::PhantomData;
-use std::sync::{Arc, OnceLock};
+use cudarc::driver::{
+    CudaSlice, CudaStream, CudaView, CudaViewMut, DevicePtr, DevicePtrMut, DeviceSlice, SyncOnDrop,
+};
+use std::cell::Cell;
+use std::sync::Arc;
 
 /// The handle of CUDA's per-thread default stream.
 const PER_THREAD_STREAM: usize = 2;
+
+thread_local! {
+    /// Whether this thread has held one of our streams as cudarc's, and so could queue work of its own on it.
+    static KNOWS_A_STREAM: Cell<bool> = const { Cell::new(false) };
+}
+
+/// A `CudaSlice`, `CudaView` or `CudaViewMut`. Any other `DevicePtr` could give an address that is not its own.
+pub trait CudarcBuffer<T>: DevicePtr<T> + Sealed {}
+
+impl<T> Sealed for CudaSlice<T> {}
+impl<T> Sealed for CudaView<'_, T> {}
+impl<T> Sealed for CudaViewMut<'_, T> {}
+impl<T> CudarcBuffer<T> for CudaSlice<T> {}
+impl<T> CudarcBuffer<T> for CudaView<'_, T> {}
+impl<T> CudarcBuffer<T> for CudaViewMut<'_, T> {}
 
 /// Where a block that cudarc allocated came from.
 pub(super) struct Foreign {
@@ -79,15 +97,24 @@ impl Device {
                     .into(),
             ));
         }
+        let shared = GpuStream::new(stream.clone());
+        drop(shared.enter()?);
+        KNOWS_A_STREAM.set(true);
         // A cudarc context of our own keeps our streams from turning on event tracking in the caller's.
         let theirs = stream.context();
         let ours =
             if theirs.is_primary() { cuda::primary_context(theirs.ordinal())? } else { theirs.clone() };
-        Self::in_context(&ours)?.with_stream(Stream(Some(stream.clone())))
+        Self::in_context(&ours)?.with_stream(Stream(Some(shared)))
     }
 
-    /// This handle's stream, for work of your own. It is an error on the simulator.
+    /// This handle's stream, for work of your own. It is an error on the simulator, and while recording.
     pub fn cudarc_stream(&self) -> Result<&Arc<CudaStream>> {
+        recording::refuse_if_recording(self, "work on `cudarc_stream`")?;
+        KNOWS_A_STREAM.set(true);
+        Ok(&self.gpu_stream()?.cudarc)
+    }
+
+    pub(super) fn gpu_stream(&self) -> Result<&GpuStream> {
         self.stream()
             .0
             .as_ref()
@@ -98,20 +125,20 @@ impl Device {
     /// [`into_strided`](TensorBase::into_strided) give it its layout.
     pub fn borrow<'a, T: Element>(
         &'a self,
-        slice: &'a impl DevicePtr<T>,
+        slice: &'a impl CudarcBuffer<T>,
     ) -> Result<TensorBase<Borrowed<'a, T>>> {
         let (stream, len) = (self.follow(slice)?, slice.len());
-        let (address, _recorded) = slice.device_ptr(self.cudarc_stream()?);
+        let (address, _recorded) = slice.device_ptr(self.gpu_stream()?.enter()?.cudarc());
         self.foreign(address, len, Foreign { stream, owner: None }, |buffer| Borrowed { buffer, _recorded })
     }
 
     /// As [`borrow`](Self::borrow), for writing.
     pub fn borrow_mut<'a, T: Element>(
         &'a self,
-        slice: &'a mut impl DevicePtrMut<T>,
+        slice: &'a mut (impl CudarcBuffer<T> + DevicePtrMut<T>),
     ) -> Result<TensorBase<BorrowedMut<'a, T>>> {
         let (stream, len) = (self.follow(slice)?, slice.len());
-        let (address, _recorded) = slice.device_ptr_mut(self.cudarc_stream()?);
+        let (address, _recorded) = slice.device_ptr_mut(self.gpu_stream()?.enter()?.cudarc());
         self.foreign(address, len, Foreign { stream, owner: None }, |buffer| {
             BorrowedMut(Borrowed { buffer, _recorded })
         })
@@ -120,20 +147,22 @@ impl Device {
     /// A tensor of one axis that owns `slice`.
     pub fn adopt<T: Element>(&self, mut slice: CudaSlice<T>) -> Result<DeviceTensor<T>> {
         let (stream, len) = (self.follow(&slice)?, slice.len());
-        let (address, _) = slice.device_ptr_mut(self.cudarc_stream()?);
+        let (address, _) = slice.device_ptr_mut(self.gpu_stream()?.enter()?.cudarc());
         self.foreign(address, len, Foreign { stream, owner: Some(Box::new(slice)) }, |buffer| buffer)
     }
 
     /// Makes this stream wait for the slice's own, which holds even where cudarc's event tracking is off.
     fn follow<T>(&self, slice: &impl DeviceSlice<T>) -> Result<Stream> {
-        let (ours, theirs) = (self.cudarc_stream()?, slice.stream());
+        let (ours, theirs) = (&self.gpu_stream()?.cudarc, slice.stream());
         if ours.context().cu_ctx() != theirs.context().cu_ctx() {
             return Err(Error::Launch("this buffer belongs to another CUDA context than the device".into()));
         }
-        if ours.cu_stream() != theirs.cu_stream() {
-            ours.join(theirs)?;
-        }
-        Ok(Stream(Some(theirs.clone())))
+        let theirs = Stream(Some(GpuStream::new(theirs.clone())));
+        let backend = &*self.context().backend;
+        let state = &mut *self.context().lock();
+        state.ledger.catch_up(backend, &state.streams)?;
+        backend.order(&theirs, self.stream())?;
+        Ok(theirs)
     }
 
     fn foreign<T, S>(
@@ -150,96 +179,23 @@ impl Device {
             )));
         }
         let block = Block::new(self, address, len * size_of::<T>(), Some(foreign));
+        self.context().lock().ledger.borrow(block.id(), block.addresses());
         Ok(TensorBase { storage: hold(Buffer::of(self, block, len)), layout: Strides::contiguous(&[len])? })
     }
 }
 
-/// A tensor as a cudarc buffer, for cuBLAS and other calls that take a `DevicePtr` or `DevicePtrMut`, on any
-/// stream. Dropping it orders our later work after theirs. `A` is `&()` or `&mut ()`, for the kind of access.
-pub struct Lent<T, A> {
-    address: u64,
-    len: usize,
-    stream: Arc<CudaStream>,
-    /// Marks the end of its uses on other streams, if there were any.
-    elsewhere: OnceLock<CudaEvent>,
-    borrow: PhantomData<(T, A)>,
-}
-
-impl<S: Storage> TensorBase<S> {
-    /// Lends the memory that the view spans, from its lowest address on, to be read.
-    /// It does not look for faults: [`Device::sync`] does.
-    pub fn as_cudarc(&self) -> Result<Lent<S::Element, &()>> {
-        self.lend(false)
-    }
-
-    fn lend<A>(&self, writes: bool) -> Result<Lent<S::Element, A>> {
-        let (device, span) = (self.device().active(), self.layout.span());
-        graph::refuse_if_recording(&device, "a call through cudarc")?;
-        let stream = device.cudarc_stream()?.clone();
-        device.acquire(&self.storage.buffer().block, writes)?;
-        Ok(Lent {
-            address: self.address_of(span.start),
-            len: span.len(),
-            stream,
-            elsewhere: OnceLock::new(),
-            borrow: PhantomData,
-        })
-    }
-}
-
-impl<S: StorageMut> TensorBase<S> {
-    /// As [`as_cudarc`](Self::as_cudarc), to be written.
-    pub fn as_cudarc_mut(&mut self) -> Result<Lent<S::Element, &mut ()>> {
-        self.lend(true)
-    }
-}
-
-impl<T, A> DeviceSlice<T> for Lent<T, A> {
-    fn len(&self) -> usize {
-        self.len
-    }
-
-    fn stream(&self) -> &Arc<CudaStream> {
-        &self.stream
-    }
-}
-
-impl<T, A> DevicePtr<T> for Lent<T, A> {
-    fn device_ptr<'a>(&'a self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
-        self.follow_other_stream();
-        if stream.cu_stream() == self.stream.cu_stream() {
-            return (self.address, SyncOnDrop::Record(None));
-        }
-        let context = stream.context();
-        context.record_err(stream.join(&self.stream));
-        // cudarc records an event only while it tracks them, and one event marks only one use.
-        let event =
-            context.is_managing_stream_synchronization().then(|| context.new_event(None).ok()).flatten();
-        match event.map(|event| self.elsewhere.set(event)) {
-            Some(Ok(())) => {
-                (self.address, SyncOnDrop::Record(self.elsewhere.get().map(|event| (event, stream))))
-            }
-            _ => (self.address, SyncOnDrop::sync_stream(stream)),
-        }
-    }
-}
-
-impl<T> DevicePtrMut<T> for Lent<T, &mut ()> {
-    fn device_ptr_mut<'a>(&'a mut self, stream: &'a CudaStream) -> (u64, SyncOnDrop<'a>) {
-        self.device_ptr(stream)
-    }
-}
-
-impl<T, A> Lent<T, A> {
-    fn follow_other_stream(&self) {
-        if let Some(event) = self.elsewhere.get() {
-            self.stream.context().record_err(self.stream.wait(event));
-        }
-    }
-}
-
-impl<T, A> Drop for Lent<T, A> {
-    fn drop(&mut self) {
-        self.follow_other_stream();
+/// Runs `record`. Work that other code queues on the device's stream meanwhile would run once and be missing from the
+/// graph, so it is caught, and is an error.
+pub(super) fn refusing_foreign_work<R>(device: &Device, record: impl FnOnce() -> Result<R>) -> Result<R> {
+    let Some(stream) = device.stream().0.as_ref().filter(|_| KNOWS_A_STREAM.get()) else { return record() };
+    let trapping = stream.set_trap()?;
+    let recorded = record();
+    match trapping.has_caught_work()? {
+        true => Err(Error::Launch(
+            "other code used `cudarc_stream` during `capture`; such work cannot be part of a graph, and has not run; \
+             do it before or after"
+                .into(),
+        )),
+        false => recorded,
     }
 }

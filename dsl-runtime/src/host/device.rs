@@ -1,6 +1,6 @@
 use super::context::{Context, lock};
-use super::graph;
 use super::pool::Block;
+use super::recording;
 use super::streams::StreamId;
 use crate::backend::cuda::{self, Driver, Gpu};
 use crate::backend::sim::Simulator;
@@ -123,7 +123,7 @@ impl Device {
     }
 
     pub(super) fn with_stream(&self, stream: Stream) -> Result<Self> {
-        let id = self.context().lock().streams.add(stream.clone())?;
+        let id = self.context().lock().streams.add(&*self.context().backend, stream.clone())?;
         Ok(Self(Arc::new(Handle { context: self.context().clone(), id, stream })))
     }
 
@@ -148,7 +148,7 @@ impl Device {
 
     /// Runs `work` in a [`scope`](Self::scope), waits, and returns how long the device took over it.
     pub fn time(&self, work: impl FnOnce() -> Result<()>) -> Result<Duration> {
-        graph::refuse_if_recording(self, "timing")?;
+        recording::refuse_if_recording(self, "timing")?;
         let (mut work, mut outcome) = (Some(work), Ok(()));
         let elapsed = self
             .context()
@@ -163,7 +163,7 @@ impl Device {
         block: Option<&Block>,
         waiting: impl FnOnce(&Stream) -> Result<()>,
     ) -> Result<()> {
-        graph::refuse_if_recording(self, "waiting or reading")?;
+        recording::refuse_if_recording(self, "waiting or reading")?;
         let (context, backend) = (self.context(), &*self.context().backend);
         let moment = {
             let state = context.lock();
@@ -209,9 +209,9 @@ impl Device {
 impl Drop for Handle {
     fn drop(&mut self) {
         if self.id != 0 {
-            // Nothing can wait for the stream once it is gone. If the context is lost, nothing runs on it.
-            let _ = self.context.backend.sync(&self.stream);
-            self.context.lock().streams.remove(self.id);
+            // Nothing can wait for the stream once it is gone.
+            let is_idle = self.context.backend.sync(&self.stream).is_ok();
+            self.context.lock().streams.remove(self.id, is_idle);
         }
     }
 }

@@ -1,17 +1,16 @@
-//! Work that is recorded instead of run: to replay it as a graph, or just to compile it.
+//! Recorded work that is queued again as one.
 
-use super::Device;
-use super::context::State;
-use super::kernels::Specialised;
-use super::ledger::{Entry, GraphLog, this_thread};
+use super::context::{State, lock};
+use super::ledger::empty_slots;
+use super::log::{Entry, GraphLog};
 use super::pool::Block;
-use crate::backend::{Captured, Grid, SLOT_BYTES, Stream};
-use crate::describe::{Binder, BufferArgument};
+use super::recording::{Recorded, Step, refuse_if_recording};
+use super::spoiled::Reason;
+use super::{Device, cudarc_interop};
+use crate::backend::{Backend, Captured, SLOT_BYTES, Slots, Stream};
 use crate::error::{Error, Result};
-use rustc_hash::FxHashMap;
-use std::cell::RefCell;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::sync::{Arc, Mutex};
 
 /// Launches that are queued again as one, at a fraction of their cost. [`Device::capture`] makes it.
 ///
@@ -20,81 +19,24 @@ pub struct Graph {
     device: Device,
     steps: Vec<Step>,
     captured: Option<Box<dyn Captured>>,
-    /// Each block, and whether the graph writes to it.
-    blocks: Vec<(Arc<Block>, bool)>,
+    uses: Vec<Use>,
     log: Arc<GraphLog>,
+    slots: Arc<Block>,
+    watches_faults: bool,
+    /// Why its results cannot be read before the first replay.
+    not_replayed: Reason,
+    /// Keeps replays apart.
+    turn: Mutex<()>,
 }
 
-enum Step {
-    Launch {
-        kernel: Arc<Specialised>,
-        grid: Grid,
-        values: Vec<u128>,
-        buffers: Vec<BufferArgument>,
-    },
-    Zero(Arc<Block>, usize),
-    /// A block that one tensor of the graph has dropped goes to the next.
-    Reuse(usize),
-}
-
-struct Recording {
-    device: Device,
-    steps: Vec<Step>,
-    /// The blocks that were allocated while recording, and of those, the dropped ones by size.
-    own: FxHashMap<usize, Arc<Block>>,
-    dropped: FxHashMap<usize, Vec<Arc<Block>>>,
-}
-
-thread_local! {
-    static RECORDING: RefCell<Option<Recording>> = const { RefCell::new(None) };
-}
-
-pub(super) fn is_recording(device: &Device) -> bool {
-    RECORDING.try_with(|recording| {
-        recording.borrow().as_ref().is_some_and(|recording| recording.device == *device)
-    }) == Ok(true)
-}
-
-pub(super) fn refuse_if_recording(device: &Device, what: &str) -> Result<()> {
-    match is_recording(device) {
-        true => Err(Error::Launch(format!(
-            "{what} cannot be part of a graph or of `precompile`; do it before or after"
-        ))),
-        false => Ok(()),
-    }
-}
-
-fn with_recording<R>(change: impl FnOnce(&mut Recording) -> R) -> R {
-    RECORDING.with_borrow_mut(|recording| change(recording.as_mut().expect("the caller has checked")))
-}
-
-pub(super) fn record_launch(kernel: Arc<Specialised>, grid: Grid, binder: &Binder) {
-    let (values, buffers) = (binder.values.clone(), binder.buffers.clone());
-    with_recording(|recording| recording.steps.push(Step::Launch { kernel, grid, values, buffers }));
-}
-
-pub(super) fn record_zeroing(block: &Arc<Block>, bytes: usize) {
-    with_recording(|recording| recording.steps.push(Step::Zero(block.clone(), bytes)));
-}
-
-pub(super) fn allocate(device: &Device, bytes: usize) -> Result<Arc<Block>> {
-    with_recording(|recording| {
-        if let Some(block) = recording.dropped.get_mut(&device.block_size(bytes)).and_then(Vec::pop) {
-            recording.steps.push(Step::Reuse(block.id()));
-            return Ok(block);
-        }
-        let block = device.allocate(bytes)?;
-        recording.own.insert(block.id(), block.clone());
-        Ok(block)
-    })
-}
-
-pub(super) fn recycle(block: Arc<Block>) {
-    with_recording(|recording| {
-        if recording.own.contains_key(&block.id()) {
-            recording.dropped.entry(block.bytes).or_default().push(block);
-        }
-    });
+/// What a graph does with a block.
+struct Use {
+    block: Arc<Block>,
+    writes: bool,
+    /// Whether each replay starts it as a new tensor.
+    starts_afresh: bool,
+    /// Whether it held nothing when the graph was made, and the graph fills it.
+    is_result: bool,
 }
 
 impl Device {
@@ -120,73 +62,70 @@ impl Device {
     /// # Ok::<(), warpwright::Error>(())
     /// ```
     pub fn capture<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<(Graph, R)> {
-        let (steps, result) = self.record(work)?;
-        Ok((Graph::new(&self.active(), steps)?, result))
-    }
-
-    /// Compiles the kernels and primitives that `work` calls on this thread, on all cores, and runs none of them.
-    /// As in [`capture`](Self::capture), `work` cannot read, wait or copy from the host.
-    pub fn precompile(&self, work: impl FnOnce() -> Result<()>) -> Result<()> {
-        self.record(work).map(drop)
-    }
-
-    /// Records `work`, and compiles its kernels.
-    fn record<R>(&self, work: impl FnOnce() -> Result<R>) -> Result<(Vec<Step>, R)> {
-        struct Stop;
-        impl Drop for Stop {
-            fn drop(&mut self) {
-                RECORDING.take();
-            }
-        }
-        if RECORDING.with_borrow(Option::is_some) {
-            return Err(Error::Launch("this thread is recording already".into()));
-        }
-        RECORDING.set(Some(Recording {
-            device: self.clone(),
-            steps: Vec::new(),
-            own: FxHashMap::default(),
-            dropped: FxHashMap::default(),
-        }));
-        let stop = Stop;
-        let (result, steps) = (work()?, with_recording(|recording| std::mem::take(&mut recording.steps)));
-        drop(stop);
-
-        let mut pending = Vec::from_iter(steps.iter().filter_map(|step| match step {
-            Step::Launch { kernel, .. } if !kernel.is_compiled() => Some(kernel),
-            _ => None,
-        }));
-        pending.sort_unstable_by_key(|kernel| Arc::as_ptr(kernel));
-        pending.dedup_by_key(|kernel| Arc::as_ptr(kernel));
-        let (next, backend) = (AtomicUsize::new(0), &*self.context().backend);
-        let compile = || {
-            // Errors come again below, in the order of the calls.
-            while let Some(kernel) = pending.get(next.fetch_add(1, Ordering::Relaxed)) {
-                let _ = kernel.compiled(backend);
-            }
-        };
-        let workers = std::thread::available_parallelism().map_or(1, usize::from).min(pending.len());
-        std::thread::scope(|scope| {
-            (0..workers).for_each(|_| drop(std::thread::Builder::new().spawn_scoped(scope, compile)))
-        });
-        for step in &steps {
-            if let Step::Launch { kernel, grid, .. } = step {
-                kernel.ready_for(backend, grid)?;
-            }
-        }
-        Ok((steps, result))
+        let device = self.active();
+        let (recorded, result) = cudarc_interop::refusing_foreign_work(&device, || self.record(work))?;
+        Ok((Graph::new(&device, recorded)?, result))
     }
 }
 
+/// Leaves out the allocations that a replay must not repeat: of a tensor that is returned to be filled as an input, and
+/// of one that no step uses, whose block is not kept.
+fn without_lasting_allocations(backend: &dyn Backend, recorded: Recorded) -> Result<Vec<Step>> {
+    let Recorded { mut steps, mut results } = recorded;
+    let mut is_read_next = FxHashMap::default();
+    let mut kept = Vec::new();
+    while let Some(step) = steps.pop() {
+        is_read_next.extend(step.blocks().iter().map(|(block, _)| (block.id(), false)));
+        match &step {
+            Step::Launch(recorded) => {
+                let launch = recorded.as_launch();
+                is_read_next
+                    .extend(launch.inputs(launch.kernel.compiled(backend)?).map(|block| (block.id(), true)));
+            }
+            Step::Allocate(block) => {
+                let is_result = results.remove(block);
+                if is_read_next.remove(block).is_none_or(|is_read| is_read && is_result) {
+                    continue;
+                }
+            }
+            Step::Zero(..) => {}
+        }
+        kept.push(step);
+    }
+    kept.reverse();
+    Ok(kept)
+}
+
+fn uses(steps: &[Step]) -> Vec<Use> {
+    let mut uses = FxHashMap::default();
+    let mut allocated = FxHashSet::default();
+    for step in steps {
+        if let Step::Allocate(block) = step {
+            allocated.insert(*block);
+        }
+        for (block, writes) in step.blocks() {
+            let id = block.id();
+            let first = Use { block, writes, starts_afresh: allocated.contains(&id), is_result: false };
+            let used = uses.entry(id).or_insert(first);
+            used.writes |= writes;
+            used.is_result = used.writes && !used.block.is_written();
+        }
+    }
+    uses.into_values().collect()
+}
+
 impl Graph {
-    fn new(device: &Device, steps: Vec<Step>) -> Result<Self> {
+    fn new(device: &Device, recorded: Recorded) -> Result<Self> {
         let backend = &*device.context().backend;
-        let (mut entries, mut blocks, mut launches) = (Vec::new(), FxHashMap::default(), 0);
-        let mut uses =
-            |block: Arc<Block>, writes: bool| blocks.entry(block.id()).or_insert((block, false)).1 |= writes;
+        let steps = without_lasting_allocations(backend, recorded)?;
+        let mut entries = Vec::new();
+        let mut launches = 0;
+        let mut watches_faults = false;
         for step in &steps {
             match step {
-                Step::Launch { kernel, buffers, .. } => {
-                    let kernel = kernel.compiled(backend)?;
+                Step::Launch(recorded) => {
+                    let launch = recorded.as_launch();
+                    let kernel = launch.kernel.compiled(backend)?;
                     let refuse = |reason| {
                         Err(Error::Launch(format!(
                             "kernel `{}` cannot be part of a graph: {reason}",
@@ -196,88 +135,121 @@ impl Graph {
                     if !kernel.prints.is_empty() {
                         return refuse("it prints");
                     }
-                    if buffers.iter().any(|buffer| {
-                        buffer.block().foreign.as_ref().is_some_and(|foreign| foreign.owner.is_none())
-                    }) {
+                    if launch.buffers.iter().any(|buffer| buffer.block().is_borrowed()) {
                         return refuse(
                             "a graph cannot keep a borrowed buffer alive; hand it over with `Device::adopt`",
                         );
                     }
-                    kernel.log(buffers, |entry| entries.push(entry));
-                    buffers.iter().for_each(|buffer| {
-                        uses(
-                            buffer.block.clone().downcast().expect("only tensors bind buffers"),
-                            buffer.writable,
-                        )
-                    });
+                    launch.log(kernel, &mut entries);
+                    watches_faults |= kernel.watches_faults;
                     launches += 1;
                 }
-                Step::Zero(block, _) => {
-                    entries.push(Entry::Clear(block.id()));
-                    uses(block.clone(), true);
-                }
-                Step::Reuse(block) => entries.push(Entry::Clear(*block)),
+                Step::Zero(..) => {}
+                Step::Allocate(block) => entries.push(Entry::Clear(*block)),
             }
         }
-        // A block that no step uses is not kept, and its id may come to mean another.
-        let slots = device.allocate(launches * SLOT_BYTES)?;
-        uses(slots.clone(), true);
-        entries.retain(|entry| !matches!(entry, Entry::Clear(block) if !blocks.contains_key(block)));
-        device.acquire(&slots, true)?;
-        backend.empty_slots(slots.address, launches, device.stream())?;
+        let block = device.allocate(launches * SLOT_BYTES)?;
+        let slots = Slots { address: block.address, signals: backend.signals(launches)? };
+        device.acquire(&block, true)?;
+        empty_slots(backend, &slots, launches, device.stream())?;
+        let captured = backend.capture(&|stream| queue_steps(backend, &steps, &slots, stream))?;
 
-        let log = Arc::new(GraphLog { entries, slots: slots.address, launches });
-        let mut graph = Self {
+        let uses = uses(&steps);
+        let results =
+            Vec::from_iter(uses.iter().filter(|used| used.is_result).map(|used| used.block.clone()));
+        let reason =
+            "this tensor is the result of a graph that has not been replayed, or is computed from one";
+        Ok(Self {
             device: device.clone(),
             steps,
-            captured: None,
-            blocks: blocks.into_values().collect(),
-            log,
-        };
-        graph.captured = backend.capture(&|stream| graph.queue_steps(stream))?;
-        Ok(graph)
-    }
-
-    fn queue_steps(&self, stream: &Stream) -> Result<()> {
-        let (backend, mut slots) = (&*self.device.context().backend, (self.log.slots..).step_by(SLOT_BYTES));
-        self.steps.iter().try_for_each(|step| match step {
-            // SAFETY: each kernel was found by the signature of its values, and by its grid's block.
-            Step::Launch { kernel, grid, values, .. } => unsafe {
-                kernel.compiled(backend)?.executable.launch(
-                    grid,
-                    values,
-                    slots.next().expect("the range has no end"),
-                    stream,
-                )
-            },
-            Step::Zero(block, bytes) => backend.zero(block.address, *bytes, stream),
-            Step::Reuse(_) => Ok(()),
+            captured,
+            uses,
+            log: Arc::new(GraphLog { entries, slots, launches }),
+            slots: block,
+            watches_faults,
+            not_replayed: device.spoil_unwritten(&results, reason),
+            turn: Mutex::default(),
         })
     }
 
     /// Queues the graph's work, on the stream that captured it or that of a [`scope`](Device::scope).
     pub fn replay(&self) -> Result<()> {
-        let (device, backend) = (self.device.active(), &*self.device.context().backend);
+        let device = self.device.active();
+        let backend = &*device.context().backend;
         refuse_if_recording(&device, "a replay")?;
-        let State { ledger, streams, .. } = &mut *device.context().lock();
-        ledger.next_slot(backend, streams)?;
-        for (block, writes) in &self.blocks {
+        let _turn = lock(&self.turn);
+        let mut state = device.context().lock();
+        let State { ledger, streams, .. } = &mut *state;
+        ledger.catch_up(backend, streams)?;
+        if self.watches_faults {
+            ledger.start_watchdog(device.context())?;
+        }
+        streams.acquire(backend, &self.slots.usage, device.stream_id(), true)?;
+        for Use { block, writes, .. } in &self.uses {
             streams.acquire(backend, &block.usage, device.stream_id(), *writes)?;
         }
-        match &self.captured {
-            // SAFETY: `blocks` keeps the memory, and the lock keeps replays apart.
-            Some(captured) => unsafe { captured.replay(device.stream())? },
-            None => self.queue_steps(device.stream())?,
+
+        let spoiled = if ledger.spoiled.is_empty() { &[][..] } else { &self.uses };
+        let is_replaced = |used: &Use, reason: &Reason| {
+            used.starts_afresh || (used.is_result && Arc::ptr_eq(reason, &self.not_replayed))
+        };
+        let (replaced, lasting): (Vec<_>, Vec<_>) = spoiled
+            .iter()
+            .filter_map(|used| {
+                Some((used.block.id(), is_replaced(used, ledger.spoiled.reason(used.block.id())?)))
+            })
+            .partition(|(_, is_replaced)| *is_replaced);
+        if lasting.is_empty() {
+            ledger.replay(&self.log, device.stream_id(), || match &self.captured {
+                // SAFETY: `uses` keeps the memory, and `turn` keeps replays apart.
+                Some(captured) => unsafe { captured.replay(device.stream()) },
+                None => queue_steps(backend, &self.steps, &self.log.slots, device.stream()),
+            })?;
         }
-        ledger.record(Entry::Replay(self.log.clone(), this_thread(), device.stream_id(), ledger.now()));
+        for (block, _) in replaced {
+            ledger.spoiled.remove(block);
+        }
+        drop(state);
+        if lasting.is_empty() { Ok(()) } else { self.launch_steps(&device) }
+    }
+
+    /// Ordinary launches know what to do about spoiled tensors.
+    fn launch_steps(&self, device: &Device) -> Result<()> {
+        for step in &self.steps {
+            match step {
+                Step::Launch(recorded) => recorded.as_launch().queue(device)?,
+                Step::Zero(block, bytes) => device.zero(block, *bytes)?,
+                Step::Allocate(block) => device.context().lock().ledger.clear(*block),
+            }
+        }
         Ok(())
     }
 }
 
+fn queue_steps(backend: &dyn Backend, steps: &[Step], slots: &Slots, stream: &Stream) -> Result<()> {
+    let mut launches = 0;
+    for step in steps {
+        match step {
+            Step::Launch(recorded) => {
+                let launch = recorded.as_launch();
+                let executable = &launch.kernel.compiled(backend)?.executable;
+                // SAFETY: a `Launch` has the values and the grid that its kernel expects.
+                unsafe { executable.launch(launch.grid, launch.values, slots.get(launches), stream)? };
+                launches += 1;
+            }
+            Step::Zero(block, bytes) => backend.zero(block.address, *bytes, stream)?,
+            Step::Allocate(_) => {}
+        }
+    }
+    Ok(())
+}
+
 impl Drop for Graph {
     fn drop(&mut self) {
-        // The log refers to this graph's fault slots. If the context is lost, nothing will read it.
-        let _ = self.device.context().settle();
+        // The log refers to this graph's fault slots until it is settled.
+        if self.device.context().settle().is_err() {
+            std::mem::forget(self.slots.clone());
+        }
     }
 }
 

@@ -21,6 +21,7 @@ pub(super) struct Compiled {
     pub checks: Vec<Check>,
     pub prints: Vec<Report>,
     pub shared_bytes: usize,
+    pub watches_faults: bool,
     /// Which buffers it reads and which it writes, by the position of their address among a launch's values.
     pub reads: Vec<usize>,
     pub writes: Vec<usize>,
@@ -35,6 +36,8 @@ pub(super) struct Specialised {
     /// Held while it is compiled, so only launches of this same kernel wait.
     compiling: Mutex<()>,
     compiled: OnceLock<Result<Arc<Compiled>>>,
+    /// The forms in which some buffers have shadows, by those buffers.
+    shadowed: Mutex<FxHashMap<Vec<usize>, Arc<Compiled>>>,
 }
 
 /// By the hash of instance and key, so that a lookup needs no owned key.
@@ -84,6 +87,7 @@ impl Kernels {
                 key: key.clone(),
                 compiling: Mutex::new(()),
                 compiled: OnceLock::new(),
+                shadowed: Mutex::default(),
             }));
             kernels[kernels.len() - 1].clone()
         })
@@ -109,6 +113,24 @@ impl Specialised {
             }
         }
         self.compiled.wait().as_ref().map_err(Clone::clone)
+    }
+
+    /// The form that also writes a shadow of each of `buffers`. Their addresses follow a launch's `values` own ones.
+    pub fn with_shadows(
+        &self,
+        backend: &dyn Backend,
+        buffers: &[usize],
+        values: usize,
+    ) -> Result<Arc<Compiled>> {
+        let mut forms = lock(&self.shadowed);
+        if !forms.contains_key(buffers) {
+            let mut kernel = lower(self.options, self.instance, &self.signature)?;
+            for (&buffer, shadow) in buffers.iter().zip(values..) {
+                kernel.add_shadow(buffer, shadow);
+            }
+            forms.insert(buffers.into(), Arc::new(Compiled::new(backend, kernel)?));
+        }
+        Ok(forms[buffers].clone())
     }
 
     /// The compiled kernel, if a block has room for its shared memory and that of `grid`.
@@ -171,6 +193,7 @@ impl Compiled {
                 _ => None,
             }))
         };
+        let watches_faults = kernel.watches_faults();
         let (reads, writes, executable) = (values(&loaded), values(&stored), backend.compile(&kernel)?);
         Ok(Self {
             name,
@@ -178,6 +201,7 @@ impl Compiled {
             checks: kernel.checks,
             prints: kernel.prints,
             shared_bytes,
+            watches_faults,
             reads,
             writes,
         })

@@ -1,13 +1,11 @@
 //! One launch: bind the arguments, find the compiled kernel, queue it.
 
-use super::context::State;
 use super::kernels::Compiled;
-use super::ledger::{Entry, this_thread};
-use super::pool::Block;
-use super::{Device, graph};
+use super::queue::Launch;
+use super::{CallSite, Device, recording};
 use crate::backend::Grid;
 use crate::cuda_c;
-use crate::describe::{Binder, BufferArgument, Callee, Describer};
+use crate::describe::{Binder, Callee, Describer};
 use crate::error::{Error, Result};
 use crate::lower::{Instance, KernelOptions, PRINT_WORDS, lower};
 use std::cell::Cell;
@@ -16,12 +14,6 @@ use std::sync::Arc;
 thread_local! {
     /// Kept between launches, so that a warm one allocates nothing.
     static BINDER: Cell<Binder> = Cell::default();
-}
-
-impl BufferArgument {
-    pub(super) fn block(&self) -> &Block {
-        self.block.downcast_ref().expect("only tensors bind buffers")
-    }
 }
 
 /// A kernel with its arguments.
@@ -36,12 +28,15 @@ pub struct KernelCall<'a> {
 
 #[allow(missing_docs)]
 impl KernelCall<'_> {
-    pub fn launch(&self) -> Result<()> {
+    /// # Safety
+    /// `bind` describes arguments of the types that the kernel of `describe` takes, and these meet its contract if it
+    /// is an `unsafe fn`.
+    pub unsafe fn launch(&self) -> Result<()> {
         self.bound(true, |binder, instance| self.run(binder, instance))
     }
 
     /// # Safety
-    /// None of the checks that this leaves out would have failed.
+    /// As for `launch`, and none of the checks that this leaves out would have failed.
     pub unsafe fn launch_unchecked(&self) -> Result<()> {
         self.bound(false, |binder, instance| self.run(binder, instance))
     }
@@ -86,55 +81,37 @@ impl KernelCall<'_> {
         result
     }
 
-    fn run(&self, binder: &mut Binder, instance: Instance) -> Result<()> {
+    fn run(&self, binder: &Binder, instance: Instance) -> Result<()> {
         if self.grid.block_count() == 0 {
             return Ok(());
         }
         let (device, context) = (self.device.active(), self.device.context());
         let specialised = context.kernels.find(self.options, instance, binder);
-        if graph::is_recording(&device) {
-            graph::record_launch(specialised, self.grid, binder);
+        let Binder { values, buffers, .. } = binder;
+        let launch = Launch {
+            kernel: &specialised,
+            grid: &self.grid,
+            values,
+            buffers,
+            called_at: CallSite::current(),
+        };
+        if recording::is_recording(&device) {
+            recording::record_launch(&specialised, launch);
             return Ok(());
         }
-        let kernel = specialised.ready_for(&*context.backend, &self.grid)?;
+        let kernel = specialised.compiled(&*context.backend)?;
         if kernel.prints.is_empty() {
-            return self.queue(&device, kernel, binder);
+            return launch.queue(&device);
         }
         let printed = device.zeros::<u64>([PRINT_WORDS])?;
-        binder.values.push(printed.address().into());
-        self.queue(&device, kernel, binder)?;
+        let values = [launch.values, &[printed.address().into()]].concat();
+        Launch { values: &values, ..launch }.queue(&device)?;
         print!("{}", kernel.render(&printed.to_vec_unchecked()?));
-        Ok(())
-    }
-
-    fn queue(&self, device: &Device, kernel: &Arc<Compiled>, binder: &Binder) -> Result<()> {
-        let backend = &*device.context().backend;
-        let State { ledger, streams, .. } = &mut *device.context().lock();
-        let slot = ledger.next_slot(backend, streams)?;
-        for buffer in &binder.buffers {
-            streams.acquire(backend, &buffer.block().usage, device.stream_id(), buffer.writable)?;
-        }
-        // SAFETY: the kernel was found by this binder's signature and this grid's block.
-        unsafe { kernel.executable.launch(&self.grid, &binder.values, slot, device.stream())? };
-        kernel.log(&binder.buffers, |entry| ledger.record(entry));
         Ok(())
     }
 }
 
 impl Compiled {
-    /// The ledger's entries for a launch on `buffers`.
-    pub fn log(self: &Arc<Self>, buffers: &[BufferArgument], mut record: impl FnMut(Entry)) {
-        record(Entry::Launch(self.clone(), this_thread()));
-        let is_read = |value| self.reads.contains(&value);
-        for buffer in buffers.iter().filter(|buffer| is_read(buffer.value)) {
-            record(Entry::Read(buffer.block().id()));
-        }
-        for buffer in buffers.iter().filter(|buffer| buffer.writable) {
-            let overwrites = buffer.whole && self.writes.contains(&buffer.value) && !is_read(buffer.value);
-            record(if overwrites { Entry::Overwrite } else { Entry::Write }(buffer.block().id()));
-        }
-    }
-
     /// The text of what a launch has printed.
     fn render(&self, printed: &[u64]) -> String {
         let (mut words, mut text) = (printed[1..].iter().copied(), String::new());

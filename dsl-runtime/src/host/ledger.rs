@@ -1,15 +1,21 @@
 //! Tracks which tensors a fault has spoiled, and who is still to hear of it.
 //!
-//! Faults are known only after a wait, so launches are logged with the blocks that they touch. *Settling* waits
-//! for every stream, and replays the log if anything has faulted. That happens when a wait finds the alarm set,
-//! and when the log is full.
+//! What is known to be spoiled spreads as launches are queued. New faults are known only later, so launches are also
+//! logged. *Settling* waits for every stream, and follows any new faults through the log. That happens when a call
+//! finds the alarm set, and when the log is full.
 
+use super::context::{Context, lock};
 use super::kernels::Compiled;
+use super::log::{Entry, GraphLog, Log, Logged, Moment, overlap, this_thread};
+use super::spoiled::{Reason, Spoiled};
 use super::streams::{MOST_STREAMS, StreamId, Streams};
-use crate::backend::{Backend, Raised, SLOT_BYTES};
-use crate::error::{Error, Fault, Result};
+use super::watchdog;
+use crate::backend::{Backend, Raised, SLOT_BYTES, Slot, Slots, Stream};
+use crate::error::{Error, Fault, Location, Result};
 use rustc_hash::FxHashMap;
-use std::sync::Arc;
+use std::ops::Range;
+use std::sync::atomic::Ordering::SeqCst;
+use std::sync::{Arc, Mutex};
 use std::thread::ThreadId;
 
 /// Launches in a full log. Each has its own slot to record a fault in.
@@ -20,143 +26,217 @@ const SPARE_ENTRIES: usize = 1024;
 /// Threads that end without waiting never hear of their faults, so only so many are kept.
 const MOST_UNREPORTED: usize = 1024;
 
-/// Blocks go by their `id`.
-pub(super) enum Entry {
-    /// The entries up to the next launch are this one's: first its reads, then its writes.
-    Launch(Arc<Compiled>, ThreadId),
-    Read(usize),
-    Write(usize),
-    /// The launch writes the whole block and reads none of it.
-    Overwrite(usize),
-    /// The host has overwritten, cleared or freed the block.
-    Clear(usize),
-    Replay(Arc<GraphLog>, ThreadId, StreamId, Moment),
-}
-
-/// The log of one replay of a graph, whose launches have slots of their own.
-pub(super) struct GraphLog {
-    pub entries: Vec<Entry>,
-    pub slots: u64,
-    pub launches: usize,
-}
-
-/// A count of the replays so far.
-pub(super) type Moment = u64;
-
 pub(super) struct Ledger {
-    log: Vec<Entry>,
-    slots: u64,
+    /// It is shared with the watchdog.
+    log: Arc<Mutex<Log>>,
+    has_watchdog: bool,
+    /// The log's slots, and how much is in it, so that a launch need not lock it to ask.
+    slots: Arc<Slots>,
     launches: usize,
+    entries: usize,
+    /// Whether a slot was filled without the alarm.
+    has_stopped_launches: bool,
     replays: Moment,
-    /// For each stream, a moment up to which it is known to have run without a fault.
-    sound_until: [Moment; MOST_STREAMS],
-    spoiled: FxHashMap<usize, Fault>,
+    pub spoiled: Spoiled,
+    /// The spoiled addresses of cudarc buffers that are no longer borrowed. They count until their fault is reported.
+    returned: Vec<(Range<u64>, Reason)>,
     /// The first fault of each thread's launches that no call has returned.
-    unreported: Vec<(ThreadId, Fault)>,
+    unreported: Vec<(ThreadId, Reason)>,
 }
 
-pub(super) fn this_thread() -> ThreadId {
-    thread_local!(static ID: ThreadId = std::thread::current().id());
-    ID.with(|id| *id)
+/// Makes the first `count` slots empty. No launch may be using them.
+pub(super) fn empty_slots(backend: &dyn Backend, slots: &Slots, count: usize, stream: &Stream) -> Result<()> {
+    for signal in &slots.signals[..count] {
+        signal.has_faulted.store(0, SeqCst);
+        signal.must_stop.store(0, SeqCst);
+    }
+    backend.empty_slots(slots, count, stream)
 }
 
 impl Ledger {
     pub fn new(backend: &dyn Backend, streams: &Streams) -> Result<Self> {
-        let slots = backend.allocate(SLOTS * SLOT_BYTES, streams.first())?;
-        backend.empty_slots(slots, SLOTS, streams.first())?;
+        let address = backend.allocate(SLOTS * SLOT_BYTES, streams.first())?;
+        let slots = Arc::new(Slots { address, signals: backend.signals(SLOTS)? });
+        empty_slots(backend, &slots, SLOTS, streams.first())?;
+        backend.clear_alarm(streams.first())?;
+        let entries = Vec::with_capacity(ENTRIES + SPARE_ENTRIES);
         Ok(Self {
-            log: Vec::with_capacity(ENTRIES + SPARE_ENTRIES),
+            log: Arc::new(Mutex::new(Log { entries, slots: slots.clone(), sound_until: [0; MOST_STREAMS] })),
+            has_watchdog: false,
             slots,
             launches: 0,
+            entries: 0,
+            has_stopped_launches: false,
             replays: 0,
-            sound_until: [0; MOST_STREAMS],
-            spoiled: FxHashMap::default(),
+            spoiled: Spoiled::default(),
+            returned: Vec::new(),
             unreported: Vec::new(),
         })
     }
 
-    /// Makes room for what a launch, a replay or a new block will log, and gives the next launch's fault slot.
-    pub fn next_slot(&mut self, backend: &dyn Backend, streams: &Streams) -> Result<u64> {
-        if self.launches == SLOTS || self.log.len() >= ENTRIES {
-            self.settle(backend, streams)?;
+    /// Must be called before a kernel with watched loops is queued.
+    pub fn start_watchdog(&mut self, context: &Arc<Context>) -> Result<()> {
+        if !self.has_watchdog {
+            watchdog::start(context, self.log.clone())?;
+            self.has_watchdog = true;
         }
-        Ok(self.slots + (self.launches * SLOT_BYTES) as u64)
+        Ok(())
+    }
+
+    /// Makes room for what a launch, a replay or a new block will log, and takes in any fault that has shown.
+    #[inline]
+    pub fn catch_up(&mut self, backend: &dyn Backend, streams: &Streams) -> Result<()> {
+        let is_due = self.launches == SLOTS || self.entries >= ENTRIES || backend.alarm();
+        if is_due { self.settle(backend, streams) } else { Ok(()) }
     }
 
     pub fn now(&self) -> Moment {
         self.replays
     }
 
-    pub fn record(&mut self, entry: Entry) {
-        match entry {
-            Entry::Clear(block) if self.log.is_empty() => return drop(self.spoiled.remove(&block)),
-            Entry::Launch(..) => self.launches += 1,
-            Entry::Replay(..) => self.replays += 1,
-            _ => {}
+    /// Logs what `add` pushes, and takes that back unless `queue` succeeds. The watchdog must know of work by the
+    /// time that it runs.
+    fn logging(
+        &mut self,
+        add: impl FnOnce(&mut Vec<Entry>),
+        queue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let entries = {
+            let entries = &mut lock(&self.log).entries;
+            add(entries);
+            entries.len()
+        };
+        queue().inspect_err(|_| lock(&self.log).entries.truncate(self.entries))?;
+        self.entries = entries;
+        Ok(())
+    }
+
+    /// Logs a launch, which `queue` makes with the given slot. One with spoiled inputs is told so beforehand.
+    pub fn launch(
+        &mut self,
+        add: impl FnOnce(&mut Vec<Entry>),
+        has_spoiled_inputs: bool,
+        queue: impl FnOnce(Slot) -> Result<()>,
+    ) -> Result<()> {
+        let slots = self.slots.clone();
+        let index = self.launches;
+        self.has_stopped_launches |= has_spoiled_inputs;
+        let queued = self.logging(add, || queue(slots.get(index)));
+        // A failed launch may leave its slot filled, so the next call has to settle.
+        self.launches =
+            if queued.is_err() && has_spoiled_inputs { SLOTS } else { index + usize::from(queued.is_ok()) };
+        queued
+    }
+
+    pub fn replay(
+        &mut self,
+        graph: &Arc<GraphLog>,
+        stream: StreamId,
+        queue: impl FnOnce() -> Result<()>,
+    ) -> Result<()> {
+        let entry = Entry::Replay(graph.clone(), this_thread(), stream, self.replays);
+        self.replays += 1;
+        self.logging(|entries| entries.push(entry), queue)
+    }
+
+    /// Logs an entry that matters only if a launch before it has faulted.
+    fn note(&mut self, entry: Entry) {
+        if self.entries > 0 {
+            lock(&self.log).entries.push(entry);
+            self.entries += 1;
         }
-        self.log.push(entry);
+    }
+
+    /// The block is freed, or holds nothing that an earlier launch wrote.
+    pub fn clear(&mut self, block: usize) {
+        self.spoiled.remove(block);
+        self.note(Entry::Clear(block));
+    }
+
+    /// A new block stands for a cudarc buffer, which an earlier one may have left spoiled.
+    pub fn borrow(&mut self, block: usize, addresses: Range<u64>) {
+        if let Some((_, reason)) = self.returned.iter().find(|(returned, _)| overlap(returned, &addresses)) {
+            self.spoiled.insert(block, reason.clone());
+        }
+        self.note(Entry::Borrow(block, addresses));
+    }
+
+    pub fn give_back(&mut self, block: usize, addresses: Range<u64>) {
+        if let Some(reason) = self.spoiled.remove(block) {
+            self.keep_returned(addresses.clone(), reason);
+        }
+        self.note(Entry::Return(block, addresses));
+    }
+
+    fn keep_returned(&mut self, addresses: Range<u64>, reason: Reason) {
+        self.returned.retain(|(known, _)| *known != addresses);
+        self.returned.push((addresses, reason));
+        self.forget_reported();
+    }
+
+    fn forget_reported(&mut self) {
+        self.returned
+            .retain(|(_, reason)| self.unreported.iter().any(|(_, unreported)| unreported == reason));
+    }
+
+    /// Has the next wait of `thread` return `reason`, unless an earlier one is due.
+    pub fn owe(&mut self, thread: ThreadId, reason: &Reason) {
+        if self.unreported.iter().all(|(known, _)| *known != thread) {
+            self.unreported.drain(..(self.unreported.len() + 1).saturating_sub(MOST_UNREPORTED));
+            self.unreported.push((thread, reason.clone()));
+        }
     }
 
     pub fn settle(&mut self, backend: &dyn Backend, streams: &Streams) -> Result<()> {
         streams.sync_all(backend)?;
-        let alarm = backend.alarm();
-        if alarm || !self.spoiled.is_empty() {
-            let mut found = FxHashMap::default();
-            let graphs = self.log.iter().filter_map(|entry| {
-                if let Entry::Replay(graph, ..) = entry { Some((graph.slots, graph.launches)) } else { None }
+        let log = self.log.clone();
+        let mut log = lock(&log);
+        if backend.alarm() || self.has_stopped_launches {
+            let graphs = log.entries.iter().filter_map(|entry| match entry {
+                Entry::Replay(graph, ..) => Some((&graph.slots, graph.launches)),
+                _ => None,
             });
-            for (slots, count) in graphs.chain([(self.slots, self.launches)]) {
-                if alarm && !found.contains_key(&slots) {
-                    found.insert(slots, backend.faults(slots, count, streams.first())?);
-                    backend.empty_slots(slots, count, streams.first())?;
-                }
+            let all_slots = graphs.chain([(&*self.slots, self.launches)]);
+            let all_slots =
+                FxHashMap::from_iter(all_slots.map(|(slots, count)| (slots.address, (slots, count))));
+            let mut raised = FxHashMap::default();
+            for (address, (slots, count)) in all_slots {
+                raised.insert(address, backend.faults(slots, count, streams.first())?);
+                empty_slots(backend, slots, count, streams.first())?;
             }
-            backend.clear_alarm();
-            let log = std::mem::take(&mut self.log);
-            self.replay(&log, found.get(&self.slots).map_or(&[], Vec::as_slice), None, &found);
-            self.log = log;
+            backend.clear_alarm(streams.first())?;
+            self.take_in(&log, &raised);
         }
-        self.log.clear();
-        self.launches = 0;
+        log.entries.clear();
+        (self.launches, self.entries, self.has_stopped_launches) = (0, 0, false);
         Ok(())
     }
 
-    /// `faults` are those of `entries`, by launch. `caller` stands in for the threads that recorded a graph.
-    fn replay(
-        &mut self,
-        entries: &[Entry],
-        faults: &[(usize, Raised)],
-        caller: Option<ThreadId>,
-        all: &FxHashMap<u64, Vec<(usize, Raised)>>,
-    ) {
-        let (mut faults, mut slots, mut cause) = (faults.iter().peekable(), 0.., None);
-        for entry in entries {
-            match entry {
-                Entry::Launch(kernel, thread) => {
-                    let (slot, thread) = (slots.next(), caller.unwrap_or(*thread));
-                    cause = faults
-                        .next_if(|(faulted, _)| Some(*faulted) == slot)
-                        .map(|(_, raised)| kernel.fault(raised));
-                    if let Some(fault) =
-                        cause.as_ref().filter(|_| self.unreported.iter().all(|(known, _)| *known != thread))
-                    {
-                        self.unreported.drain(..(self.unreported.len() + 1).saturating_sub(MOST_UNREPORTED));
-                        self.unreported.push((thread, fault.clone()));
-                    }
-                }
-                // A launch on spoiled inputs may well fault too, but the first fault is the one to hear of.
-                Entry::Read(block) => cause = self.spoiled.get(block).cloned().or(cause),
-                Entry::Write(block) | Entry::Overwrite(block) if let Some(fault) = &cause => {
-                    self.spoiled.insert(*block, fault.clone());
-                }
-                Entry::Write(_) => {}
-                Entry::Overwrite(block) | Entry::Clear(block) => drop(self.spoiled.remove(block)),
-                // Replays share their slots, so a fault there counts against all that are not known to be sound.
-                Entry::Replay(graph, thread, stream, moment) => {
-                    let faults = all.get(&graph.slots).filter(|_| *moment >= self.sound_until[*stream]);
-                    self.replay(&graph.entries, faults.map_or(&[], Vec::as_slice), Some(*thread), all);
-                }
+    /// `raised` is what each row of slots held, by its address.
+    fn take_in(&mut self, log: &Log, raised: &FxHashMap<u64, Vec<Option<Raised>>>) {
+        let mut reasons = Vec::<Reason>::new();
+        let spread = log.spread(&mut |launch| {
+            let Some(raised) = &raised[&launch.slots.address][launch.index] else { return launch.inherited };
+            let was_stopped = matches!(raised, Raised::Stopped);
+            // Its outputs were spoiled when it was queued.
+            if was_stopped && launch.slots.address == self.slots.address {
+                return launch.inherited;
             }
+            // A launch on spoiled inputs may well fault too, but the first fault is the one to hear of.
+            let fault = launch.inherited.unwrap_or_else(|| {
+                reasons.push(Arc::new(launch.error(raised)));
+                reasons.len() - 1
+            });
+            if !was_stopped {
+                self.owe(launch.thread, &reasons[fault]);
+            }
+            Some(fault)
+        });
+        for (block, fault) in spread.blocks {
+            self.spoiled.insert(block, reasons[fault].clone());
+        }
+        for (addresses, fault) in spread.returned {
+            self.keep_returned(addresses, reasons[fault].clone());
         }
     }
 
@@ -169,28 +249,38 @@ impl Ledger {
         (stream, moment): (StreamId, Moment),
         block: Option<usize>,
     ) -> Result<()> {
-        let alarm = backend.alarm();
-        if !alarm {
-            self.sound_until[stream] = self.sound_until[stream].max(moment);
-        }
-        if alarm || (block.is_some() && !self.spoiled.is_empty() && !self.log.is_empty()) {
+        let mut log = lock(&self.log);
+        // It is read under the lock, so that no replay comes to count as sound after the watchdog has blamed it.
+        if backend.alarm() {
+            drop(log);
             self.settle(backend, streams)?;
+        } else {
+            log.sound_until[stream] = moment.max(log.sound_until[stream]);
+            drop(log);
         }
-        let spoiler = block.and_then(|block| self.spoiled.get(&block));
-        let is_due = |(thread, fault): &mut (ThreadId, Fault)| {
-            *thread == this_thread() && spoiler.is_none_or(|spoiler| spoiler == fault)
+        let spoiler = block.and_then(|block| self.spoiled.reason(block)).cloned();
+        let is_due = |(thread, reason): &mut (ThreadId, Reason)| {
+            *thread == this_thread() && spoiler.as_ref().is_none_or(|spoiler| spoiler == reason)
         };
-        let own = self.unreported.extract_if(.., is_due).next().map(|(_, fault)| fault);
-        own.or_else(|| spoiler.cloned()).map_or(Ok(()), |fault| Err(Error::Fault(Box::new(fault))))
+        let own = self.unreported.extract_if(.., is_due).next().map(|(_, reason)| reason);
+        self.forget_reported();
+        own.or(spoiler).map_or(Ok(()), |reason| Err(Error::clone(&reason)))
     }
 }
 
-impl Compiled {
-    fn fault(&self, raised: &Raised) -> Fault {
+impl Logged<'_> {
+    fn error(&self, raised: &Raised) -> Error {
+        let Compiled { name, checks, .. } = self.kernel;
         let (at, cause) = match raised {
-            Raised::Check(check, words) => (self.checks[*check].at, self.checks[*check].cause(words)),
+            Raised::Check(check, words) => (checks[*check].at, checks[*check].cause(words)),
             Raised::Found(at, cause) => (*at, cause.clone()),
+            Raised::Stopped => {
+                return Error::Launch(format!(
+                    "kernel `{name}` may have been stopped, as another replay of its graph looped on spoiled inputs"
+                ));
+            }
         };
-        Fault { kernel: self.name, at, cause }
+        let called_at = self.called_at.map(|caller| Location { file: caller.file(), line: caller.line() });
+        Error::Fault(Box::new(Fault { kernel: name, at, called_at, cause }))
     }
 }

@@ -4,10 +4,12 @@
 use super::Device;
 use super::context::{Context, State};
 use super::cudarc_interop::Foreign;
-use super::ledger::Entry;
 use super::streams::{StreamId, Usage};
+use crate::backend::{Backend, Stream};
 use crate::error::{Error, Result};
 use rustc_hash::FxHashMap;
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Weak};
 
 const LARGEST_KEPT: usize = 16 << 20;
@@ -22,12 +24,16 @@ pub(crate) struct Block {
     home: StreamId,
     pub(super) context: Weak<Context>,
     pub(super) foreign: Option<Foreign>,
+    /// Whether anything may have written to it since it became a tensor.
+    is_written: AtomicBool,
 }
 
 #[derive(Default)]
 pub(super) struct Pool {
     kept: FxHashMap<(StreamId, usize), Vec<Arc<Block>>>,
     kept_bytes: usize,
+    /// The address and size of each block that was dropped while other code captured its stream.
+    unfreed: Vec<(u64, usize)>,
     allocated_bytes: usize,
     peak_bytes: usize,
 }
@@ -47,12 +53,46 @@ pub struct MemoryUse {
 impl Block {
     pub(super) fn new(device: &Device, address: u64, bytes: usize, foreign: Option<Foreign>) -> Arc<Self> {
         let (home, context) = (device.stream_id(), Arc::downgrade(device.context()));
-        Arc::new(Self { address, bytes, usage: Usage::new(home), home, context, foreign })
+        Arc::new(Self {
+            address,
+            bytes,
+            usage: Usage::new(home),
+            home,
+            context,
+            foreign,
+            is_written: true.into(),
+        })
     }
 
     /// What the ledger knows it by.
     pub(super) fn id(&self) -> usize {
         std::ptr::from_ref(self).addr()
+    }
+
+    pub(super) fn addresses(&self) -> Range<u64> {
+        self.address..self.address + self.bytes as u64
+    }
+
+    pub(super) fn is_written(&self) -> bool {
+        self.is_written.load(Relaxed)
+    }
+
+    pub(super) fn set_written(&self, is_written: bool) {
+        self.is_written.store(is_written, Relaxed);
+    }
+
+    pub(super) fn is_borrowed(&self) -> bool {
+        self.foreign.as_ref().is_some_and(|foreign| foreign.owner.is_none())
+    }
+
+    /// If the block is borrowed, makes the stream that will free it wait for `stream`. That cannot be left to the end
+    /// of the borrow, which `mem::forget` would skip. The context must be locked.
+    #[inline]
+    pub(super) fn order_lender_after(&self, backend: &dyn Backend, stream: &Stream) -> Result<()> {
+        match &self.foreign {
+            Some(Foreign { stream: lender, owner: None }) => backend.order(stream, lender),
+            _ => Ok(()),
+        }
     }
 }
 
@@ -60,15 +100,23 @@ impl Drop for Block {
     fn drop(&mut self) {
         let Some(context) = self.context.upgrade() else { return };
         let State { streams, ledger, pool, .. } = &mut *context.lock();
-        ledger.record(Entry::Clear(self.id()));
-        // If the context is lost, so is its memory.
-        let Ok(stream) = streams.after_all(&*context.backend, &self.usage) else { return };
-        match &self.foreign {
-            Some(foreign) => drop(context.backend.order(stream, &foreign.stream)),
-            None => {
-                context.backend.free(self.address, stream);
-                pool.allocated_bytes -= self.bytes;
+        match self.is_borrowed() {
+            true => ledger.give_back(self.id(), self.addresses()),
+            false => ledger.clear(self.id()),
+        }
+        let backend = &*context.backend;
+        let stream = streams.after_all(backend, &self.usage);
+        match &mut self.foreign {
+            Some(foreign) => {
+                if stream.and_then(|stream| backend.order(stream, &foreign.stream)).is_err() {
+                    // Our work may still be using it.
+                    std::mem::forget(foreign.owner.take());
+                }
             }
+            None => match stream.and_then(|stream| backend.free(self.address, stream)) {
+                Ok(()) => pool.allocated_bytes -= self.bytes,
+                Err(_) => pool.unfreed.push((self.address, self.bytes)),
+            },
         }
     }
 }
@@ -92,7 +140,7 @@ impl Device {
             |pool: &mut Pool| pool.peak_bytes = pool.peak_bytes.max(pool.allocated_bytes - pool.kept_bytes);
         {
             let State { pool, ledger, streams, .. } = &mut *context.lock();
-            ledger.next_slot(&*context.backend, streams)?;
+            ledger.catch_up(&*context.backend, streams)?;
             if let Some(block) = pool.kept.get_mut(&(self.stream_id(), bytes)).and_then(Vec::pop) {
                 pool.kept_bytes -= bytes;
                 count(pool);
@@ -130,7 +178,7 @@ impl Device {
         let State { pool, ledger, .. } = &mut *state;
         // Starting afresh when full lets the sizes in use now replace those of long ago.
         let evicted = (pool.kept_bytes + block.bytes > MOST_KEPT_BYTES).then(|| pool.take_kept());
-        ledger.record(Entry::Clear(block.id()));
+        ledger.clear(block.id());
         pool.kept_bytes += block.bytes;
         pool.kept.entry((block.home, block.bytes)).or_default().push(block);
         drop(state);
@@ -144,8 +192,16 @@ impl Device {
         let unused = (state.pool.take_kept(), std::mem::take(&mut state.scratch));
         drop(state);
         drop(unused);
-        self.context().settle()?;
-        self.context().backend.trim()
+        let backend = &*self.context().backend;
+        let State { ledger, streams, pool, .. } = &mut *self.context().lock();
+        ledger.settle(backend, streams)?;
+        while let Some(&(address, bytes)) = pool.unfreed.last() {
+            backend.free(address, streams.first())?;
+            backend.sync(streams.first())?;
+            pool.unfreed.pop();
+            pool.allocated_bytes -= bytes;
+        }
+        backend.trim()
     }
 
     /// How much memory the device's tensors take, over all its streams.

@@ -2,7 +2,7 @@
 
 use super::pool::Block;
 use super::streams::StreamId;
-use super::{Buffer, Device, DeviceTensor, Strides, TensorBase, graph};
+use super::{Buffer, Device, DeviceTensor, Strides, TensorBase, recording};
 use crate::error::Result;
 use std::sync::Arc;
 
@@ -26,11 +26,15 @@ pub(super) struct SpareScratch {
 }
 
 impl Device {
-    /// At least `len` words of [`Scratch`], for one launch.
-    pub fn scratch(&self, len: usize) -> Result<Scratch> {
+    /// At least `len` words of [`Scratch`], for one launch of a primitive.
+    ///
+    /// # Safety
+    /// The caller leaves the fields as they are, and gives the words only to a kernel that keeps the rule of `Scratch`.
+    #[doc(hidden)]
+    pub unsafe fn scratch(&self, len: usize) -> Result<Scratch> {
         let device = self.active();
         // A graph uses one epoch in every replay, so it clears its own words each time.
-        if graph::is_recording(&device) {
+        if recording::is_recording(&device) {
             return Ok(Scratch { words: device.zeros([len])?, epoch: 1 });
         }
         let spare =
@@ -53,7 +57,7 @@ impl Device {
 impl Drop for Scratch {
     fn drop(&mut self) {
         let Buffer { device, block, len, .. } = &self.words.storage;
-        if !graph::is_recording(device) && Arc::strong_count(block) == 1 {
+        if !recording::is_recording(device) && Arc::strong_count(block) == 1 {
             self.words.storage.clear_fault();
             let spare = SpareScratch {
                 block: Arc::clone(block),

@@ -10,7 +10,11 @@ pub(super) const MOST_STREAMS: usize = 64;
 pub(super) type StreamId = usize;
 
 /// The first is the device's own, and is always there. A stream is idle when it leaves.
-pub(super) struct Streams(Vec<Option<Stream>>);
+pub(super) struct Streams {
+    all: Vec<Option<Stream>>,
+    /// Those whose last handle could not wait for them, because other code was capturing them.
+    abandoned: Vec<StreamId>,
+}
 
 /// The stream that last wrote a block, and those that have waited for that. It changes only under the context's lock.
 pub(super) struct Usage {
@@ -26,23 +30,26 @@ impl Usage {
 
 impl Streams {
     pub fn new(first: Stream) -> Self {
-        Self(vec![Some(first)])
+        Self { all: vec![Some(first)], abandoned: Vec::new() }
     }
 
-    pub fn add(&mut self, stream: Stream) -> Result<StreamId> {
-        let id = self.0.iter().position(Option::is_none).unwrap_or(self.0.len());
+    pub fn add(&mut self, backend: &dyn Backend, stream: Stream) -> Result<StreamId> {
+        for id in std::mem::take(&mut self.abandoned) {
+            self.remove(id, backend.sync(self.get(id)).is_ok());
+        }
+        let id = self.all.iter().position(Option::is_none).unwrap_or(self.all.len());
         if id == MOST_STREAMS {
             return Err(Error::Launch(format!(
                 "a device has at most {MOST_STREAMS} streams at a time; a tensor keeps the one that made it"
             )));
         }
-        self.0.resize(self.0.len().max(id + 1), None);
-        self.0[id] = Some(stream);
+        self.all.resize(self.all.len().max(id + 1), None);
+        self.all[id] = Some(stream);
         Ok(id)
     }
 
-    pub fn remove(&mut self, id: StreamId) {
-        self.0[id] = None;
+    pub fn remove(&mut self, id: StreamId, is_idle: bool) {
+        if is_idle { self.all[id] = None } else { self.abandoned.push(id) }
     }
 
     pub fn first(&self) -> &Stream {
@@ -50,11 +57,11 @@ impl Streams {
     }
 
     pub fn get(&self, id: StreamId) -> &Stream {
-        self.0[id].as_ref().expect("a handle keeps its stream")
+        self.all[id].as_ref().expect("a handle keeps its stream")
     }
 
     pub fn sync_all(&self, backend: &dyn Backend) -> Result<()> {
-        self.0.iter().flatten().try_for_each(|stream| backend.sync(stream))
+        self.all.iter().flatten().try_for_each(|stream| backend.sync(stream))
     }
 
     /// Makes `stream` wait until it may read, or write, the block with this `usage`.
@@ -73,7 +80,7 @@ impl Streams {
             false => 1 << usage.writer.load(Relaxed),
         };
         while awaited != 0 {
-            if let Some(other) = &self.0[awaited.trailing_zeros() as usize] {
+            if let Some(other) = &self.all[awaited.trailing_zeros() as usize] {
                 backend.order(other, self.get(stream))?;
             }
             awaited &= awaited - 1;
@@ -87,7 +94,7 @@ impl Streams {
 
     /// A stream on which every use of the block so far is over.
     pub fn after_all(&self, backend: &dyn Backend, usage: &Usage) -> Result<&Stream> {
-        let last = Some(usage.writer.load(Relaxed)).filter(|&writer| self.0[writer].is_some()).unwrap_or(0);
+        let last = Some(usage.writer.load(Relaxed)).filter(|&writer| self.all[writer].is_some()).unwrap_or(0);
         self.acquire(backend, usage, last, true).map(|()| self.get(last))
     }
 }

@@ -1,6 +1,8 @@
 //! Making tensors, and moving their elements between the host and the device.
 
-use super::{Buffer, Device, DeviceTensor, Storage, StorageMut, Strides, TensorBase, graph};
+use super::context::State;
+use super::pool::Block;
+use super::{Buffer, Device, DeviceTensor, Storage, StorageMut, Strides, TensorBase, recording};
 use crate::backend::{Grid, Stream};
 use crate::error::{Error, Result};
 use crate::ir::ScalarType;
@@ -25,7 +27,8 @@ fn check_len(len: usize, layout: &Strides) -> Result<()> {
 }
 
 impl Device {
-    /// A tensor with unspecified contents, for a kernel to fill. The simulator reports a kernel that reads them.
+    /// A tensor for a kernel to fill. Reading it back before anything has written to it is an error, and the simulator
+    /// reports a kernel that reads an unwritten element.
     pub fn uninit<T: Element>(&self, shape: impl AsRef<[usize]>) -> Result<DeviceTensor<T>> {
         let layout = Strides::contiguous(shape.as_ref())?;
         Ok(TensorBase { storage: Buffer::new(self, layout.len())?, layout })
@@ -35,13 +38,18 @@ impl Device {
     pub fn zeros<T: Element>(&self, shape: impl AsRef<[usize]>) -> Result<DeviceTensor<T>> {
         let tensor = self.uninit(shape)?;
         let (device, block, bytes) = (tensor.device(), &tensor.storage.block, tensor.len() * size_of::<T>());
-        if graph::is_recording(device) {
-            graph::record_zeroing(block, bytes);
+        if recording::is_recording(device) {
+            recording::record_zeroing(block, bytes);
         } else {
-            device.acquire(block, true)?;
-            device.context().backend.zero(block.address, bytes, device.stream())?;
+            device.zero(block, bytes)?;
         }
         Ok(tensor)
+    }
+
+    pub(super) fn zero(&self, block: &Block, bytes: usize) -> Result<()> {
+        self.acquire(block, true)?;
+        block.set_written(true);
+        self.context().backend.zero(block.address, bytes, self.stream())
     }
 
     /// A tensor of `elements`, in row-major order.
@@ -68,6 +76,17 @@ impl<S: Storage> TensorBase<S> {
         unsafe { self.download(target.as_mut_ptr()) }
     }
 
+    pub(super) fn check_written(&self) -> Result<()> {
+        match self.is_empty() || self.storage.buffer().block.is_written() {
+            true => Ok(()),
+            false => Err(Error::Launch(
+                "nothing has written to this tensor since `uninit` made it; if other code has, through its address, \
+                 call `clear_fault` first"
+                    .into(),
+            )),
+        }
+    }
+
     /// The elements of a contiguous tensor that only its own stream has used, whatever has faulted.
     pub(super) fn to_vec_unchecked(&self) -> Result<Vec<S::Element>> {
         // SAFETY: `read` writes valid elements to all of its target.
@@ -90,12 +109,13 @@ impl<S: Storage> TensorBase<S> {
     /// `target` has room for `len` elements.
     unsafe fn download(&self, target: *mut S::Element) -> Result<()> {
         let device = self.device().active();
+        recording::refuse_if_recording(&device, "reading")?;
+        self.check_written()?;
         if self.is_contiguous() {
             // SAFETY: the caller vouches for `target`.
             return device
                 .wait(Some(&self.storage.buffer().block), |stream| unsafe { self.read(target, stream) });
         }
-        graph::refuse_if_recording(&device, "reading")?;
         let mut copy = device.uninit(self.shape())?;
         copy_view::launch(&device, Grid::covering(self.len()), self, &mut copy)?;
         // SAFETY: the copy has the same length.
@@ -127,7 +147,7 @@ impl<S: StorageMut> TensorBase<S> {
     pub fn copy_from_slice(&mut self, elements: &[S::Element]) -> Result<()> {
         check_len(elements.len(), &self.layout)?;
         let device = self.device().active().into_owned();
-        graph::refuse_if_recording(&device, "copying from the host")?;
+        recording::refuse_if_recording(&device, "copying from the host")?;
         if self.is_contiguous() {
             device.acquire(&self.storage.buffer().block, true)?;
             // SAFETY: both sides hold `len` elements.
@@ -139,15 +159,27 @@ impl<S: StorageMut> TensorBase<S> {
                     device.stream(),
                 )?
             };
-            if self.len() == self.storage.buffer().len {
-                self.clear_fault();
-            }
-            return Ok(());
+            return self.note_written(&device);
         }
         copy_view::launch(&device, Grid::covering(self.len()), &device.upload(elements, self.shape())?, self)
     }
 
-    /// Lets the tensor be read again after a fault has spoiled it. It holds whatever was written until then.
+    /// Tells the ledger that the host has written the elements of a contiguous view, on the stream of `device`.
+    fn note_written(&self, device: &Device) -> Result<()> {
+        let Buffer { block, len: capacity, .. } = self.storage.buffer();
+        let backend = &*device.context().backend;
+        let State { ledger, streams, .. } = &mut *device.context().lock();
+        block.set_written(true);
+        if self.len() == *capacity {
+            ledger.clear(block.id());
+        } else {
+            ledger.catch_up(backend, streams)?;
+            ledger.spoiled.rewrite(block.id(), *capacity, self.layout.span());
+        }
+        block.order_lender_after(backend, device.stream())
+    }
+
+    /// Lets the tensor be read although it is spoiled or unwritten. It holds whatever was written until then.
     pub fn clear_fault(&mut self) {
         self.storage.buffer().clear_fault();
     }

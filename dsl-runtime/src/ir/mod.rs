@@ -8,11 +8,14 @@
 //! - An offset into a memory counts values of the type that is loaded or stored.
 //! - `usize` and `isize` do not occur: lowering has chosen their width.
 
+mod influence;
 mod message;
 mod op;
 mod prune;
 mod scalar;
+mod shadow;
 mod tidy;
+mod watch;
 
 pub(crate) use message::{Check, CheckKind, FAULT_WORDS, Report};
 pub use message::{Message, Shown};
@@ -20,6 +23,7 @@ pub use op::{Math, Op};
 pub(crate) use op::{cast, cast_step, evaluate};
 pub(crate) use scalar::Constant;
 pub use scalar::ScalarType;
+pub(crate) use watch::WATCH_PERIOD;
 
 use crate::error::Location;
 use smallvec::SmallVec;
@@ -178,8 +182,11 @@ pub(crate) enum Action {
     Warp(WarpOp),
     /// Takes a condition and what the fault reports. If it is false, the thread records the fault and exits.
     Check(usize),
-    /// Exits if another thread has faulted: it ends every loop that may wait for one.
-    WatchFaults,
+    /// Adds its cost to the thread's count. Once in a [`WATCH_PERIOD`], the thread looks whether its launch has faulted
+    /// or has spoiled inputs, and exits if it has looped on for long since.
+    WatchFaults(u32),
+    /// Ends each pass of a `while` or a `loop`, which need not ever end. C++ would assume that it does.
+    OpenEnded,
     /// The Rust body stands in on the simulator and on older cards, and assigns the same results.
     Ptx(&'static Ptx, Vec<Stmt>),
     If(Vec<Stmt>, Vec<Stmt>),
@@ -322,8 +329,12 @@ impl Kernel {
         self.body.iter().any(|stmt| stmt.any(&mut test))
     }
 
-    pub fn can_fault(&self) -> bool {
-        self.any(|stmt| matches!(stmt.action, Action::Check(_)))
+    pub fn watches_faults(&self) -> bool {
+        self.any(|stmt| matches!(stmt.action, Action::WatchFaults(_)))
+    }
+
+    pub fn uses_fault_slot(&self) -> bool {
+        self.any(|stmt| matches!(stmt.action, Action::Check(_) | Action::WatchFaults(_)))
     }
 
     /// How often each variable is read.
@@ -349,12 +360,13 @@ impl Kernel {
         self.memories.iter().map(end).max().unwrap_or(0)
     }
 
-    /// Removes what lowering left unused, and lays out shared memory.
+    /// Removes what lowering left unused, lays out shared memory, and adds the watches for faults.
     pub fn finish(&mut self) {
         prune::remove_dead_code(self);
         tidy::restructure(&mut self.body);
         tidy::forward_copies(self);
         prune::remove_dead_code(self);
         prune::remove_unused_declarations(self);
+        watch::watch_loops(self);
     }
 }

@@ -35,10 +35,10 @@ impl Live {
         }
     }
 
-    fn sweep(&self, body: &mut Vec<Stmt>, can_fault: bool) {
-        body.retain(|stmt| self.needs(stmt) && (can_fault || !matches!(stmt.action, Action::WatchFaults)));
+    fn sweep(&self, body: &mut Vec<Stmt>) {
+        body.retain(|stmt| self.needs(stmt));
         for stmt in body {
-            stmt.action.bodies_mut().for_each(|inner| self.sweep(inner, can_fault));
+            stmt.action.bodies_mut().for_each(|inner| self.sweep(inner));
         }
     }
 }
@@ -50,8 +50,7 @@ pub(super) fn remove_dead_code(kernel: &mut Kernel) {
     while std::mem::take(&mut live.grew) {
         live.mark(&kernel.body);
     }
-    let can_fault = kernel.can_fault();
-    live.sweep(&mut kernel.body, can_fault);
+    live.sweep(&mut kernel.body);
 }
 
 /// Drops unread parameters, and packs the shared arrays that are left.

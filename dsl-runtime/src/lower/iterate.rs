@@ -5,7 +5,7 @@ use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::tree::{Loop, LoopHead, Pat};
 use crate::describe::{IterKind, RANGE, RANGE_INCLUSIVE};
-use crate::ir::{Action, Message, Op, Operand, ScalarType, Stmt, Unroll};
+use crate::ir::{Action, Message, Op, Operand, ScalarType, Unroll};
 
 /// `#[unroll]` leaves longer loops to NVRTC.
 const MOST_UNROLLED: u128 = 1024;
@@ -61,12 +61,7 @@ impl Lowerer {
             }
             this.repeat(repeat.unroll, |this, exit| {
                 pass(this, exit)?;
-                let mut waits = |stmt: &Stmt| {
-                    matches!(stmt.action, Action::Atomic(..) | Action::Barrier | Action::Warp(_))
-                };
-                if this.block.iter().any(|stmt| stmt.any(&mut waits)) {
-                    this.emit(Action::WatchFaults, &[], &[]);
-                }
+                this.emit(Action::OpenEnded, &[], &[]);
                 Ok(())
             })
         })

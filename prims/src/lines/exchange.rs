@@ -48,7 +48,8 @@ impl Exchange {
         let children = children.unwrap_or(team.lanes);
         let nodes = parts + (levels - 1) * parts.div_ceil(children);
         let words_per_group = team.stride + nodes * words::count::<State>() * lines * team.stride;
-        let scratch = device.scratch(FIRST_GROUP + plan.groups() * words_per_group)?;
+        // SAFETY: kernels write the words only through the methods below, which tag them with the epoch.
+        let scratch = unsafe { device.scratch(FIRST_GROUP + plan.groups() * words_per_group) }?;
         Ok((Self { parts, words_per_group, epoch: scratch.epoch, team, lines, children, levels }, scratch))
     }
 }

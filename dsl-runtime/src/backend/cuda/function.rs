@@ -1,8 +1,8 @@
 //! Loaded kernels, and captured graphs of them.
 
 use super::nvrtc::{self, Nvrtc};
-use super::{Gpu, Version, enter};
-use crate::backend::{Captured, Executable, Grid, Resources, Stream};
+use super::{Gpu, GpuStream, Version, enter};
+use crate::backend::{Captured, Executable, Grid, Resources, Slot, Stream};
 use crate::error::Result;
 use crate::ir::{Kernel, Param};
 use cudarc::driver::sys::{self, CUfunction_attribute::*};
@@ -70,16 +70,17 @@ impl Function {
 }
 
 impl Executable for Function {
-    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: u64, stream: &Stream) -> Result<()> {
+    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: Slot, stream: &Stream) -> Result<()> {
         // The driver reads as many low bytes of each value as its parameter has, and ignores a spare last one.
         let pointers = self.values.iter().map(|&value| (&raw const values[value]).cast::<c_void>());
         let mut params: SmallVec<[*const c_void; 256]> = SmallVec::new();
-        params.extend(pointers.chain([(&raw const slot).cast()]));
+        params.extend(pointers.chain([(&raw const slot.address).cast()]));
         let mut overlap = sys::CUlaunchAttribute {
             id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
             pad: [0; 4],
             value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
         };
+        let stream = enter(stream)?;
         let config = sys::CUlaunchConfig {
             gridDimX: grid.blocks[0] as u32,
             gridDimY: grid.blocks[1] as u32,
@@ -88,7 +89,7 @@ impl Executable for Function {
             blockDimY: grid.threads[1] as u32,
             blockDimZ: grid.threads[2] as u32,
             sharedMemBytes: (self.launch_shared_bytes + grid.shared_bytes) as u32,
-            hStream: enter(stream)?,
+            hStream: stream.raw(),
             attrs: &raw mut overlap,
             numAttrs: self.overlaps.into(),
         };
@@ -133,8 +134,9 @@ unsafe impl Sync for Graph {}
 impl Graph {
     /// Captures on a stream of its own, so that other threads' work is neither captured nor disturbed.
     pub fn new(context: &Arc<CudaContext>, work: &dyn Fn(&Stream) -> Result<()>) -> Result<Self> {
-        let (stream, mut executable) = (Stream(Some(context.new_stream()?)), null_mut());
-        let raw = enter(&stream)?;
+        let stream = Stream(Some(GpuStream::to_capture(context.new_stream()?)));
+        let raw = enter(&stream)?.raw();
+        let mut executable = null_mut();
         // SAFETY: the stream is valid, capture ends before it is dropped, and the graph is destroyed once.
         unsafe {
             result::stream::begin_capture(raw, sys::CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED)?;
@@ -150,7 +152,7 @@ impl Graph {
 impl Captured for Graph {
     unsafe fn replay(&self, stream: &Stream) -> Result<()> {
         // SAFETY: the caller vouches for the graph's memory.
-        Ok(unsafe { result::graph::launch(self.executable, enter(stream)?) }?)
+        Ok(unsafe { result::graph::launch(self.executable, enter(stream)?.raw()) }?)
     }
 }
 

@@ -8,19 +8,22 @@ mod faults;
 mod function;
 mod memory;
 mod nvrtc;
+mod stream;
 
 pub(crate) use disk_cache::DiskCache;
 pub(crate) use driver::Driver;
 pub use driver::Version;
 pub(crate) use nvrtc::{Nvrtc, inspect_if_asked};
+pub(crate) use stream::GpuStream;
 
-use super::{Backend, Captured, Executable, Properties, Raised, Stream};
+use super::{Backend, Captured, Executable, Properties, Raised, Signals, Slot, Slots, Stream};
 use crate::error::{Error, Result};
 use crate::ir::Kernel;
-use cudarc::driver::{CudaContext, CudaEvent, CudaStream, result, sys};
+use cudarc::driver::{CudaContext, CudaEvent, result, sys};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
+use stream::{Entered, Relaxed};
 
 /// One context on one GPU. It lives as long as the process.
 pub(crate) struct Gpu {
@@ -34,14 +37,12 @@ pub(crate) struct Gpu {
     event: CudaEvent,
 }
 
-fn cudarc_stream(stream: &Stream) -> &CudaStream {
+fn gpu_stream(stream: &Stream) -> &GpuStream {
     stream.0.as_ref().expect("a GPU's streams are CUDA's")
 }
 
-/// Makes the stream's context current on this thread.
-fn enter(stream: &Stream) -> Result<sys::CUstream> {
-    cudarc_stream(stream).context().bind_to_thread()?;
-    Ok(cudarc_stream(stream).cu_stream())
+fn enter(stream: &Stream) -> Result<Entered<'_>> {
+    gpu_stream(stream).enter()
 }
 
 /// The primary context of a GPU.
@@ -76,24 +77,37 @@ impl Backend for Gpu {
     }
 
     fn new_stream(&self) -> Result<Stream> {
-        Ok(Stream(Some(self.context.new_stream()?)))
+        Ok(Stream(Some(GpuStream::new(self.context.new_stream()?))))
     }
 
     fn order(&self, first: &Stream, then: &Stream) -> Result<()> {
+        let (first, then) = (enter(first)?, enter(then)?);
+        if first.raw() == then.raw() {
+            return Ok(());
+        }
         // SAFETY: the event and both streams are valid, and of one context.
         unsafe {
-            result::event::record(self.event.cu_event(), enter(first)?)?;
-            Ok(sys::cuStreamWaitEvent(enter(then)?, self.event.cu_event(), 0).result()?)
+            result::event::record(self.event.cu_event(), first.raw())?;
+            Ok(sys::cuStreamWaitEvent(then.raw(), self.event.cu_event(), 0).result()?)
         }
     }
 
     fn sync(&self, stream: &Stream) -> Result<()> {
-        Ok(cudarc_stream(stream).synchronize()?)
+        let stream = enter(stream)?;
+        let _relaxed = Relaxed::new();
+        // SAFETY: the stream is valid.
+        Ok(unsafe { result::stream::synchronize(stream.raw()) }?)
     }
 
     fn time(&self, stream: &Stream, work: &mut dyn FnMut()) -> Result<Duration> {
-        let mark = || cudarc_stream(stream).record_event(Some(sys::CUevent_flags::CU_EVENT_DEFAULT));
+        let mark = || {
+            let _entered = enter(stream)?;
+            Ok::<_, Error>(
+                gpu_stream(stream).cudarc.record_event(Some(sys::CUevent_flags::CU_EVENT_DEFAULT))?,
+            )
+        };
         let (start, (), end) = (mark()?, work(), mark()?);
+        let _relaxed = Relaxed::new();
         end.synchronize()?;
         // cudarc's own call needs a symbol that drivers before CUDA 12.8 lack.
         type Elapsed = unsafe extern "C" fn(*mut f32, sys::CUevent, sys::CUevent) -> sys::CUresult;
@@ -109,16 +123,18 @@ impl Backend for Gpu {
     }
 
     fn allocate(&self, bytes: usize, stream: &Stream) -> Result<u64> {
-        self.pool.allocate(bytes, self.properties.memory_bytes, enter(stream)?)
+        let _relaxed = Relaxed::new();
+        self.pool.allocate(bytes, self.properties.memory_bytes, enter(stream)?.raw())
     }
 
-    fn free(&self, address: u64, stream: &Stream) {
-        // If the context is lost, so is its memory.
-        let _ = enter(stream).and_then(|stream| self.pool.free(address, stream));
+    fn free(&self, address: u64, stream: &Stream) -> Result<()> {
+        let _relaxed = Relaxed::new();
+        self.pool.free(address, enter(stream)?.raw())
     }
 
     fn trim(&self) -> Result<()> {
         self.context.bind_to_thread()?;
+        let _relaxed = Relaxed::new();
         self.pool.trim()
     }
 
@@ -129,26 +145,29 @@ impl Backend for Gpu {
 
     unsafe fn pin(&self, start: *mut u8, bytes: usize) -> Result<()> {
         self.context.bind_to_thread()?;
+        let _relaxed = Relaxed::new();
         // SAFETY: the caller vouches for the range.
         Ok(unsafe { sys::cuMemHostRegister_v2(start.cast(), bytes, sys::CU_MEMHOSTREGISTER_PORTABLE) }
             .result()?)
     }
 
     unsafe fn unpin(&self, start: *mut u8) {
+        let _relaxed = Relaxed::new();
         // SAFETY: the caller vouches for the address.
         let _ = self.context.bind_to_thread().map(|()| unsafe { sys::cuMemHostUnregister(start.cast()) });
     }
 
     fn zero(&self, address: u64, bytes: usize, stream: &Stream) -> Result<()> {
         // SAFETY: callers pass a part of an allocation.
-        Ok(unsafe { result::memset_d8_async(address, 0, bytes, enter(stream)?) }?)
+        Ok(unsafe { result::memset_d8_async(address, 0, bytes, enter(stream)?.raw()) }?)
     }
 
     unsafe fn write(&self, address: u64, from: *const u8, bytes: usize, stream: &Stream) -> Result<()> {
         let (mut attribute, mut kind) = (sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE, 0u32);
+        let _relaxed = Relaxed::new();
         // SAFETY: the caller vouches for both ranges, and the attribute is a `u32`.
         unsafe {
-            sys::cuMemcpyHtoDAsync_v2(address, from.cast(), bytes, enter(stream)?).result()?;
+            sys::cuMemcpyHtoDAsync_v2(address, from.cast(), bytes, enter(stream)?.raw()).result()?;
             sys::cuPointerGetAttributes(1, &mut attribute, &mut (&raw mut kind).cast(), from as u64)
                 .result()?;
         }
@@ -157,12 +176,14 @@ impl Backend for Gpu {
     }
 
     unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize, stream: &Stream) -> Result<()> {
+        let _relaxed = Relaxed::new();
         // SAFETY: the caller vouches for both ranges, and the copy is done before this returns.
-        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), address, bytes, enter(stream)?) }.result()?;
+        unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), address, bytes, enter(stream)?.raw()) }.result()?;
         self.sync(stream)
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
+        let _relaxed = Relaxed::new();
         Ok(Box::new(function::Function::new(self, kernel)?))
     }
 
@@ -170,25 +191,39 @@ impl Backend for Gpu {
         Ok(Some(Box::new(function::Graph::new(&self.context, work)?)))
     }
 
-    fn empty_slots(&self, slots: u64, count: usize, stream: &Stream) -> Result<()> {
-        let empty = self.alarm.empty_slots(count);
+    fn signals(&self, count: usize) -> Result<Box<dyn Signals>> {
+        self.context.bind_to_thread()?;
+        self.alarm.signals(count)
+    }
+
+    fn empty_slots(&self, slots: &Slots, count: usize, stream: &Stream) -> Result<()> {
+        let empty = self.alarm.empty_records(slots, count);
         // SAFETY: the length is the vector's.
-        unsafe { self.write(slots, empty.as_ptr().cast(), size_of_val(&empty[..]), stream)? };
+        unsafe { self.write(slots.address, empty.as_ptr().cast(), size_of_val(&empty[..]), stream)? };
         self.sync(stream)
     }
 
+    fn stop_in_advance(&self, slot: Slot, stream: &Stream) -> Result<()> {
+        // SAFETY: a slot starts with the word `check`.
+        Ok(unsafe { sys::cuMemsetD32Async(slot.address, faults::STOPPED, 1, enter(stream)?.raw()) }
+            .result()?)
+    }
+
     fn alarm(&self) -> bool {
-        self.alarm.word.load(Ordering::SeqCst) != 0
+        self.alarm.word().load(Ordering::SeqCst) != 0
     }
 
-    fn clear_alarm(&self) {
-        self.alarm.word.store(0, Ordering::SeqCst);
+    fn clear_alarm(&self, stream: &Stream) -> Result<()> {
+        self.zero(self.alarm.trouble, faults::TROUBLE_BYTES, stream)?;
+        self.sync(stream)?;
+        self.alarm.word().store(0, Ordering::SeqCst);
+        Ok(())
     }
 
-    fn faults(&self, slots: u64, count: usize, stream: &Stream) -> Result<Vec<(usize, Raised)>> {
-        let mut found = self.alarm.empty_slots(count);
-        // SAFETY: the length is the vector's, and any bits are a valid slot.
-        unsafe { self.read(slots, found.as_mut_ptr().cast(), size_of_val(&found[..]), stream)? };
-        Ok(found.iter().enumerate().filter_map(|(index, slot)| Some((index, slot.raised()?))).collect())
+    fn faults(&self, slots: &Slots, count: usize, stream: &Stream) -> Result<Vec<Option<Raised>>> {
+        let mut found = vec![faults::Record::default(); count];
+        // SAFETY: the length is the vector's, and any bits are a valid record.
+        unsafe { self.read(slots.address, found.as_mut_ptr().cast(), size_of_val(&found[..]), stream)? };
+        Ok(found.iter().map(faults::Record::raised).collect())
     }
 }

@@ -4,6 +4,7 @@ use super::memory::{Bytes, Heap};
 use super::program::{Code, Instruction, Program};
 use super::races::{Known, Order};
 use super::thread::{Machine, Outcome, Status, Thread, Watched, found};
+use super::trouble::Trouble;
 use crate::backend::{Grid, Raised};
 use crate::error::Cause;
 use crate::ir::{Action, Param, Space, WARP_SIZE, WarpOp};
@@ -29,19 +30,19 @@ struct Scheduler<'a> {
     spare_registers: Vec<Vec<u128>>,
     /// `None` runs everything in ascending order.
     rng: Option<Rng>,
-    /// The first check that has failed. As on a GPU, it ends its thread only.
-    fault: Option<Box<Raised>>,
 }
 
-pub(super) fn run(
-    program: &Program,
-    grid: &Grid,
+pub(super) fn run<'a>(
+    program: &'a Program,
+    grid: &'a Grid,
     values: &[u128],
     heap: &mut Heap,
+    trouble: Trouble<'a>,
     seed: u64,
-) -> Outcome<()> {
+) -> Trouble<'a> {
     let shared = program.memories.iter().filter(|memory| matches!(memory.space, Space::Shared { .. }));
     let mut machine = Machine {
+        trouble,
         program,
         grid,
         allocations: Vec::new(),
@@ -75,13 +76,14 @@ pub(super) fn run(
         registers,
         spare_registers: Vec::new(),
         rng: (seed != 0).then(|| Rng::with_seed(seed)),
-        fault: None,
     };
-    let outcome = scheduler.run();
+    if let Err(raised) = scheduler.run() {
+        scheduler.machine.trouble.raise(*raised);
+    }
     for (start, watched) in scheduler.machine.allocations {
         *heap.find(start).1 = watched.bytes;
     }
-    scheduler.fault.map_or(outcome, Err)
+    scheduler.machine.trouble
 }
 
 impl Scheduler<'_> {
@@ -109,11 +111,7 @@ impl Scheduler<'_> {
                 return Ok(());
             }
             for block in self.order(resident.len()) {
-                match self.step_block(&mut resident[block]) {
-                    // The threads that are left would go on with garbage.
-                    Err(_) if self.fault.is_some() => resident[block].threads.clear(),
-                    outcome => outcome?,
-                }
+                self.step_block(&mut resident[block])?;
             }
             resident.retain(|block| block.threads.iter().any(|thread| thread.status != Status::Done));
 
@@ -123,7 +121,8 @@ impl Scheduler<'_> {
             } else if room < MOST_RESIDENT {
                 room += 1;
             } else if idle_rounds > IDLE_ROUNDS
-                && (self.fault.is_some() || self.machine.idle_passes > IDLE_PASSES)
+                && self.machine.idle_passes > IDLE_PASSES
+                && !self.machine.trouble.has_faulted()
             {
                 return Err(found(&program.instructions[self.machine.idle_loop], Cause::Deadlock));
             }
@@ -170,8 +169,9 @@ impl Scheduler<'_> {
             thread.registers.clone_from(&self.registers);
         }
         match self.machine.run(thread, shared) {
-            Err(raised) if matches!(*raised, Raised::Check(..)) => {
-                self.fault.get_or_insert(raised);
+            // As on a GPU, a failed check ends its thread only.
+            Err(raised) if matches!(*raised, Raised::Check(..)) || self.machine.trouble.has_faulted() => {
+                self.machine.trouble.raise(*raised);
                 thread.status = Status::Done;
             }
             outcome => outcome?,
@@ -185,7 +185,7 @@ impl Scheduler<'_> {
 
 impl<'a> Scheduler<'a> {
     /// If all `threads` wait at one instruction of the given kind, lets them go on and returns it.
-    /// It is a fault if some do and the others can no longer come.
+    /// It is a fault if some do and the others can no longer come. After a fault, those that wait there go on alone.
     fn meeting(
         &self,
         threads: &mut [Thread],
@@ -201,8 +201,9 @@ impl<'a> Scheduler<'a> {
         if threads.iter().any(|thread| thread.status == Status::Ready) {
             return Ok(None);
         }
-        if let Some(absent) =
-            threads.iter().find(|thread| thread.status == Status::Done || thread.next != place)
+        let is_absent = |thread: &Thread| thread.status == Status::Done || thread.next != place;
+        if let Some(absent) = threads.iter().find(|thread| is_absent(thread))
+            && !self.machine.trouble.has_faulted()
         {
             let elsewhere = (absent.status == Status::Waiting).then(|| instructions[absent.next].at);
             return Err(found(
@@ -210,7 +211,7 @@ impl<'a> Scheduler<'a> {
                 Cause::Divergence { operation, thread: absent.id(), elsewhere },
             ));
         }
-        for thread in threads {
+        for thread in threads.iter_mut().filter(|thread| !is_absent(thread)) {
             (thread.status, thread.next) = (Status::Ready, place + 1);
         }
         Ok(Some(&instructions[place]))
@@ -237,15 +238,19 @@ impl<'a> Scheduler<'a> {
             lanes.iter_mut().for_each(|lane| lane.viewpoint.warp_sync = time);
             return Ok(());
         }
-        let values: smallvec::SmallVec<[u128; WARP_SIZE]> =
-            lanes.iter().map(|lane| lane.arg(instruction, 0)).collect();
+        // Only after a fault are there lanes that the meeting has not let go on.
+        let takes_part = |lane: &Thread| lane.status == Status::Ready;
+        let is_vote = matches!(op, WarpOp::Ballot);
+        let garbage = if is_vote { 0 } else { self.machine.trouble.garbage & instruction.ty.mask() };
+        let value = |lane: &Thread| if takes_part(lane) { lane.arg(instruction, 0) } else { garbage };
+        let values: smallvec::SmallVec<[u128; WARP_SIZE]> = lanes.iter().map(value).collect();
         let lanes_with =
             |wanted| values.iter().rev().fold(0, |mask, value| mask << 1 | u128::from(*value == wanted));
-        for (own, lane) in lanes.iter_mut().enumerate() {
+        for (own, lane) in lanes.iter_mut().enumerate().filter(|(_, lane)| takes_part(lane)) {
             let operand = lane.arg(instruction, instruction.args.len() - 1) as usize;
             let source = match op {
                 WarpOp::Ballot | WarpOp::MatchAny => {
-                    lane.set(instruction, 0, lanes_with(if op == WarpOp::Ballot { 1 } else { values[own] }));
+                    lane.set(instruction, 0, lanes_with(if is_vote { 1 } else { values[own] }));
                     continue;
                 }
                 WarpOp::ShuffleUp => own.checked_sub(operand).unwrap_or(own),

@@ -1,22 +1,29 @@
 //! Runs IR on the CPU, and reports what a GPU would get wrong in silence.
 //!
 //! [`program`] flattens a kernel, [`thread`] runs one thread until it must wait, and [`launch`] schedules
-//! threads, warps and blocks. Every access goes through [`memory`], which [`races`] watches.
+//! threads, warps and blocks. Every access goes through [`memory`], which [`races`] watches. After a fault,
+//! the other threads run on as a GPU's do, until [`trouble`] stops their loops.
 
 mod launch;
 mod memory;
 mod program;
 mod races;
 mod thread;
+mod trouble;
 
-use super::{Backend, Captured, Executable, Grid, Properties, Raised, Resources, SLOT_BYTES, Stream, cuda};
+use super::{
+    Backend, Captured, Executable, Grid, Properties, Raised, Resources, Signal, Signals, Slot, Slots, Stream,
+    cuda,
+};
 use crate::error::{Error, Result};
 use crate::ir::Kernel;
 use memory::Heap;
 use std::collections::BTreeMap;
-use std::ops::Range;
+use std::ops::Deref;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
+use trouble::Trouble;
 
 /// A small card, so that tests reach the plans for large inputs.
 const MULTIPROCESSORS: usize = 4;
@@ -30,6 +37,8 @@ pub(crate) struct Simulator {
 struct Shared {
     seed: u64,
     state: Mutex<State>,
+    /// It is not in `state`, which a launch holds for as long as it runs.
+    alarm: AtomicBool,
 }
 
 #[derive(Default)]
@@ -37,7 +46,8 @@ struct State {
     heap: Heap,
     /// By the address of their slot.
     faults: BTreeMap<u64, Raised>,
-    alarm: bool,
+    /// Whether a loop has been stopped since the alarm was cleared.
+    has_hung: bool,
 }
 
 impl Shared {
@@ -57,7 +67,7 @@ impl Simulator {
             l2_bytes: 1 << 20,
             memory_bytes: MEMORY_BYTES,
         };
-        Self { properties, shared: Arc::new(Shared { seed, state: Mutex::default() }) }
+        Self { properties, shared: Arc::new(Shared { seed, state: Mutex::default(), alarm: false.into() }) }
     }
 }
 
@@ -94,8 +104,9 @@ impl Backend for Simulator {
         })
     }
 
-    fn free(&self, address: u64, _: &Stream) {
+    fn free(&self, address: u64, _: &Stream) -> Result<()> {
         self.shared.lock().heap.free(address);
+        Ok(())
     }
 
     fn trim(&self) -> Result<()> {
@@ -142,28 +153,51 @@ impl Backend for Simulator {
         Ok(None)
     }
 
-    fn empty_slots(&self, slots: u64, count: usize, _: &Stream) -> Result<()> {
-        self.shared.lock().faults.retain(|slot, _| !slot_range(slots, count).contains(slot));
+    fn signals(&self, count: usize) -> Result<Box<dyn Signals>> {
+        Ok(Box::new(HostSignals(std::iter::repeat_with(Signal::default).take(count).collect())))
+    }
+
+    fn empty_slots(&self, slots: &Slots, count: usize, _: &Stream) -> Result<()> {
+        let addresses = slots.address..slots.address + (count * super::SLOT_BYTES) as u64;
+        self.shared.lock().faults.retain(|slot, _| !addresses.contains(slot));
+        Ok(())
+    }
+
+    fn stop_in_advance(&self, slot: Slot, _: &Stream) -> Result<()> {
+        self.shared.lock().faults.insert(slot.address, Raised::Stopped);
         Ok(())
     }
 
     fn alarm(&self) -> bool {
-        self.shared.lock().alarm
+        self.shared.alarm.load(SeqCst)
     }
 
-    fn clear_alarm(&self) {
-        self.shared.lock().alarm = false;
+    fn clear_alarm(&self, _: &Stream) -> Result<()> {
+        self.shared.lock().has_hung = false;
+        self.shared.alarm.store(false, SeqCst);
+        Ok(())
     }
 
-    fn faults(&self, slots: u64, count: usize, _: &Stream) -> Result<Vec<(usize, Raised)>> {
+    fn faults(&self, slots: &Slots, count: usize, _: &Stream) -> Result<Vec<Option<Raised>>> {
         let state = self.shared.lock();
-        let found = state.faults.range(slot_range(slots, count));
-        Ok(found.map(|(slot, raised)| ((slot - slots) as usize / SLOT_BYTES, raised.clone())).collect())
+        Ok((0..count).map(|index| state.faults.get(&slots.get(index).address).cloned()).collect())
     }
 }
 
-fn slot_range(slots: u64, count: usize) -> Range<u64> {
-    slots..slots + (count * SLOT_BYTES) as u64
+struct HostSignals(Vec<Signal>);
+
+impl Deref for HostSignals {
+    type Target = [Signal];
+
+    fn deref(&self) -> &[Signal] {
+        &self.0
+    }
+}
+
+impl Signals for HostSignals {
+    fn address(&self) -> u64 {
+        self.0.as_ptr().addr() as u64
+    }
 }
 
 struct Simulated {
@@ -172,12 +206,19 @@ struct Simulated {
 }
 
 impl Executable for Simulated {
-    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: u64, _: &Stream) -> Result<()> {
-        let State { heap, faults, alarm } = &mut *self.shared.lock();
-        if let Err(raised) = launch::run(&self.program, grid, values, heap, self.shared.seed) {
-            faults.entry(slot).or_insert(*raised);
-            *alarm = true;
+    unsafe fn launch(&self, grid: &Grid, values: &[u128], slot: Slot, _: &Stream) -> Result<()> {
+        let State { heap, faults, has_hung } = &mut *self.shared.lock();
+        let earlier = faults.remove(&slot.address);
+        let was_empty = earlier.is_none();
+        let trouble = Trouble::new(earlier, slot.signal, *has_hung, self.shared.seed);
+        let trouble = launch::run(&self.program, grid, values, heap, trouble, self.shared.seed);
+        *has_hung = trouble.has_hung;
+        let is_new = was_empty && trouble.raised.is_some();
+        if is_new {
+            slot.signal.has_faulted.store(1, SeqCst);
         }
+        self.shared.alarm.fetch_or(is_new || *has_hung, SeqCst);
+        faults.extend(trouble.raised.map(|raised| (slot.address, raised)));
         Ok(())
     }
 

@@ -157,8 +157,8 @@ impl Builder<'_> {
                     self.breaks.push((*label, jump));
                 }
                 Action::Ptx(_, fallback) => self.block(fallback),
-                // A fault stops the whole launch, and there is no cache.
-                Action::WatchFaults | Action::Prefetch => {}
+                // There is no optimiser and no cache.
+                Action::OpenEnded | Action::Prefetch => {}
                 action => drop(self.push(stmt, Code::Do(action.clone()))),
             }
         }

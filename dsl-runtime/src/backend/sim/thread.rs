@@ -3,6 +3,7 @@
 use super::memory::Bytes;
 use super::program::{Code, Instruction, Program};
 use super::races::{Known, Order, Shadow, Stamp, Viewpoint};
+use super::trouble::{Trouble, Watch};
 use crate::backend::{Grid, Raised};
 use crate::error::{Access, Cause, ThreadId};
 use crate::ir::{self, Action, Alignment, AtomicOp, MemoryId, Register, ScalarType, Scope, Space};
@@ -35,6 +36,7 @@ pub(super) struct Thread {
     fenced: Known,
     /// Digests of what atomics returned in this pass of a loop, and in the one before.
     seen: [u64; 2],
+    watch: Watch,
 }
 
 /// Bytes, with what the race detector knows of them.
@@ -48,6 +50,7 @@ pub(super) struct Watched {
 
 /// What the threads of a launch share.
 pub(super) struct Machine<'a> {
+    pub trouble: Trouble<'a>,
     pub program: &'a Program,
     pub grid: &'a Grid,
     /// The allocations in use, each with its address.
@@ -141,7 +144,8 @@ impl Machine<'_> {
                     self.progress |= !instruction.may_spin;
                     return Ok(());
                 }
-                Code::Do(Action::Exit) => {
+                Code::Do(Action::WatchFaults(cost)) if !self.trouble.must_stop(&mut thread.watch, cost) => {}
+                Code::Do(Action::Exit | Action::WatchFaults(_)) => {
                     (thread.status, self.progress) = (Status::Done, true);
                     return Ok(());
                 }
@@ -276,15 +280,17 @@ impl Machine<'_> {
                 watched.bytes.read(at, instruction.ty.size())
             }
         };
-        let unwritten = || {
-            found(
-                instruction,
-                Cause::Uninitialized { memory: memory.display_name().into(), index: request.offset as u64 },
-            )
-        };
-        value
-            .map(|value| if instruction.ty == ScalarType::Bool { (value != 0).into() } else { value })
-            .ok_or_else(unwritten)
+        let value = value.unwrap_or_else(|| {
+            if !self.trouble.has_faulted() {
+                let cause = Cause::Uninitialized {
+                    memory: memory.display_name().into(),
+                    index: request.offset as u64,
+                };
+                self.trouble.raise(Raised::Found(instruction.at, cause));
+            }
+            self.trouble.garbage & instruction.ty.mask()
+        });
+        Ok(if instruction.ty == ScalarType::Bool { (value != 0).into() } else { value })
     }
 
     fn store(
@@ -340,7 +346,9 @@ impl Machine<'_> {
             instruction: thread.next as u32 - 1,
         };
         let shift = grain.trailing_zeros();
-        for place in (at >> shift..(at + size) >> shift).filter(|_| memory.space.is_writable()) {
+        // After a fault, races are its consequences.
+        let finds_races = memory.space.is_writable() && !self.trouble.has_faulted();
+        for place in (at >> shift..(at + size) >> shift).filter(|_| finds_races) {
             if let Some((other, wrote)) =
                 watched.shadow.access(place, stamp, request.writes, &thread.viewpoint, &self.order)
             {
