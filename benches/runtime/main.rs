@@ -33,10 +33,21 @@ fn search(sorted: &[u32], keys: &[u32], places: &mut [u32]) {
     let mut low = 0;
     let mut high = sorted.len();
     while low < high {
-        let middle = (low + high) / 2;
+        let middle = low + (high - low) / 2;
         if sorted[middle] < key { low = middle + 1 } else { high = middle }
     }
     places[ABSOLUTE_POS] = low as u32;
+}
+
+#[kernel]
+fn collatz(starts: &[u32], counts: &mut [u32]) {
+    let mut n = u64::from(starts[ABSOLUTE_POS]) + 1;
+    let mut count = 0;
+    while n != 1 {
+        n = if n % 2 == 0 { n / 2 } else { 3 * n + 1 };
+        count += 1;
+    }
+    counts[ABSOLUTE_POS] = count;
 }
 
 fn show(name: &str, figure: f64, unit: &str) {
@@ -66,8 +77,13 @@ fn loops(device: &Device) -> Result<()> {
     let columns = upload((0..ENTRIES).map(|_| fastrand::u32(..WIDTH)).collect())?;
     let values = device.zeros([ENTRIES as usize])?;
     let x = device.zeros([WIDTH as usize])?;
-    for row_len in [4, 32] {
-        let rows = upload((0..=ENTRIES).step_by(row_len).collect())?;
+    for row_len in [4u32, 32] {
+        let rows = upload(
+            (0..=ENTRIES)
+                .step_by(row_len as usize)
+                .map(|start| start.saturating_sub(fastrand::u32(..row_len)))
+                .collect(),
+        )?;
         let mut y = device.zeros([rows.len() - 1])?;
         let grid = Grid::covering(y.len());
         let mut product = || sparse_product::launch(device, grid, &rows, &columns, &values, &x, &mut y);
@@ -77,6 +93,8 @@ fn loops(device: &Device) -> Result<()> {
     let mut places = device.zeros([columns.len()])?;
     let mut find = || search::launch(device, Grid::covering(columns.len()), &sorted, &columns, &mut places);
     show("binary_search", median_micros(device, &mut find)?, "us");
+    let mut count = || collatz::launch(device, Grid::covering(columns.len()), &columns, &mut places);
+    show("collatz", median_micros(device, &mut count)?, "us");
     Ok(())
 }
 

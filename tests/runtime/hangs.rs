@@ -340,10 +340,10 @@ fn every_kind_of_wait_ends() {
 }
 
 #[kernel]
-fn sum_rows(bounds: &[i32], values: &[u64], sums: &mut [[u64; 3]]) {
+fn sum_rows(bounds: &[i32], values: &[u64], sums: &mut [[u64; 5]]) {
     let start = bounds[THREAD_POS];
     let end = bounds[THREAD_POS + 1];
-    let mut own = [0; 3];
+    let mut own = [0; 5];
     for i in start..end {
         if i % 7 == 0 {
             continue;
@@ -359,6 +359,12 @@ fn sum_rows(bounds: &[i32], values: &[u64], sums: &mut [[u64; 3]]) {
     for value in &values[..end.unsigned_abs() as usize] {
         own[2] += *value;
     }
+    for i in (start..end).step_by(2) {
+        own[3] += i.unsigned_abs() as u64;
+    }
+    for i in (0..end.unsigned_abs() as usize).step_by(THREAD_POS % 3 + 1) {
+        own[4] += values[i];
+    }
     sums[THREAD_POS] = own;
 }
 
@@ -370,16 +376,18 @@ fn watched_loops_make_every_pass_beside_a_fault() {
     let mut sums = device.uninit([8]).unwrap();
     let inputs = (upload(&device, &bounds), upload(&device, &values));
     let source = sum_rows::cuda_source(&device, Grid::new(1, 8), &inputs.0, &inputs.1, &mut sums).unwrap();
-    assert_eq!(source.matches("const bool is_last_chunk").count(), 3, "{source}");
+    assert_eq!(source.matches("const bool is_last_chunk").count(), 5, "{source}");
     let hanging = count(&device, &spoiled_zeros(&device)).unwrap();
     sum_rows::launch(&device, Grid::new(1, 8), &inputs.0, &inputs.1, &mut sums).unwrap();
     assert_eq!(fault_of(hanging.to_vec()).cause, BAD_INDEX);
     let size = |i: i32| u64::from(i.unsigned_abs());
-    let expected = bounds.array_windows().map(|&[start, end]| {
+    let expected = bounds.array_windows().enumerate().map(|(thread, &[start, end])| {
         [
             (start..end).filter(|i| i % 7 != 0).map(size).sum(),
             (start..=end).take_while(|&i| i != 7000).map(size).sum(),
             (0..size(end)).sum::<u64>(),
+            (start..end).step_by(2).map(size).sum(),
+            (0..size(end)).step_by(thread % 3 + 1).sum(),
         ]
     });
     assert_eq!(sums.to_vec().unwrap(), Vec::from_iter(expected));
@@ -393,6 +401,12 @@ fn bounded(x: &mut [u32], rounds: usize) {
                 assert!(x[i] != 5);
                 x[i] += 1;
             }
+        }
+        let mut low = 0;
+        let mut high = x[i] as usize;
+        while low < high {
+            let probe = low + (high - low) / 2;
+            if x[probe] < 7 { low = probe + 1 } else { high = probe }
         }
         for j in 0..8 {
             if x[j] == 0 {

@@ -9,6 +9,7 @@
 //! - `usize` and `isize` do not occur: lowering has chosen their width.
 
 mod influence;
+mod loops;
 mod message;
 mod op;
 mod prune;

@@ -4,6 +4,7 @@
 //! a value, which [`super::influence`] works out. A loop over parameters and positions, or of few passes, is left alone.
 
 use super::influence::loops_that_data_can_prolong;
+use super::loops::{Counted, LoopBody, Test};
 use super::{Action, Kernel, Label, Op, Operand, Role, ScalarType, Stmt, Unroll, Var, VarId, walk};
 
 /// A thread looks for a fault whenever the costs of its watches add up to this. It is a power of two.
@@ -11,17 +12,6 @@ pub(crate) const WATCH_PERIOD: u32 = 1024;
 
 /// The cost of a pass that holds other loops, and so may take long. Any other pass costs 1.
 const OUTER_PASS: u32 = 64;
-
-/// A `for` loop whose counter rises by one, up to a limit that does not change.
-struct Counted {
-    counter: VarId,
-    limit: Operand,
-    /// Whether the limit is the last value, which is tested after the pass, and not the first one that is left out.
-    is_inclusive: bool,
-    /// The positions in the loop's body of the comparison with the limit, and of the exit that takes it.
-    comparison: usize,
-    exit: usize,
-}
 
 struct Watcher<'a> {
     vars: &'a mut Vec<Var>,
@@ -75,8 +65,12 @@ impl Watcher<'_> {
             unreachable!("the caller has checked")
         };
         let is_prolongable = self.prolongable.next().expect("there is an answer for each loop");
-        let counted = self.counted(*label, body);
-        let is_short = counted.as_ref().is_some_and(|counted| self.is_short(counted));
+        let form = LoopBody::new(*label, body, self.vars);
+        let counted = form.counted(&self.uses);
+        let is_short = form.is_bisection() || counted.as_ref().is_some_and(|counted| self.is_short(counted));
+        if is_short {
+            body.retain(|stmt| !matches!(stmt.action, Action::OpenEnded));
+        }
         let has_long_loop = self.visit(body);
         if is_prolongable && !is_short {
             match counted {
@@ -94,59 +88,10 @@ impl Watcher<'_> {
         has_long_loop || !is_short
     }
 
-    /// Recognises the two forms that lowering gives most `for` loops. Any other is watched on every pass.
-    fn counted(&self, label: Label, body: &[Stmt]) -> Option<Counted> {
-        let [pass @ .., add, store] = body else { return None };
-        let (Action::Compute(Op::Add), Action::Compute(Op::Copy)) = (&add.action, &store.action) else {
-            return None;
-        };
-        let counter = store.results[0];
-        let current = add.args[0];
-        let is_assigned = |var| pass.iter().any(|stmt| stmt.any(&mut |stmt| stmt.results.contains(&var)));
-        let copies_counter = |stmt: &Stmt| {
-            matches!(stmt.action, Action::Compute(Op::Copy))
-                && stmt.args[0] == Operand::Var(counter)
-                && Operand::Var(stmt.results[0]) == current
-        };
-        if add.args[1].bits() != Some(1)
-            || store.args[0] != Operand::Var(add.results[0])
-            || !(current == Operand::Var(counter) || pass.first().is_some_and(copies_counter))
-            || is_assigned(counter)
-        {
-            return None;
-        }
-
-        let comparison = pass.iter().position(|stmt| {
-            matches!(stmt.action, Action::Compute(Op::Lt | Op::Ne))
-                && [current, Operand::Var(counter)].contains(&stmt.args[0])
-        })?;
-        let more = pass[comparison].results[0];
-        let limit = pass[comparison].args[1];
-        let exit = pass.iter().position(|stmt| match &stmt.action {
-            Action::If(then, otherwise) if then.is_empty() && stmt.args[0] == Operand::Var(more) => {
-                matches!(otherwise[..], [Stmt { action: Action::Break(to), .. }] if to == label)
-            }
-            _ => false,
-        })?;
-        let is_inclusive = matches!(pass[comparison].action, Action::Compute(Op::Ne));
-        let is_in_place = match is_inclusive {
-            true => exit + 1 == pass.len(),
-            false => exit == comparison + 1 && pass[..comparison].iter().all(copies_counter),
-        };
-        let is_fixed = limit.var().is_none_or(|limit| limit != counter && !is_assigned(limit));
-        (is_in_place && is_fixed && self.uses[more.0] == 1).then_some(Counted {
-            counter,
-            limit,
-            is_inclusive,
-            comparison,
-            exit,
-        })
-    }
-
     /// Whether it ends within one period, whatever the data.
     fn is_short(&self, counted: &Counted) -> bool {
         let ty = self.vars[counted.counter.0].ty;
-        let least = (!ty.is_signed() && !counted.is_inclusive).then_some(0);
+        let least = (!ty.is_signed() && counted.test == Test::Below).then_some(0);
         let start = self.constants[counted.counter.0].and_then(Operand::bits).or(least);
         let passes =
             counted.limit.bits().zip(start).map(|(limit, start)| limit.wrapping_sub(start) & ty.mask());
@@ -162,7 +107,7 @@ impl Watcher<'_> {
         mut pass: Vec<Stmt>,
         counted: &Counted,
     ) -> Vec<Stmt> {
-        let &Counted { limit, is_inclusive, .. } = counted;
+        let &Counted { limit, step, test, .. } = counted;
         let at = pass[counted.exit].at;
         let counter = Operand::Var(counted.counter);
         let ty = self.vars[counted.counter.0].ty;
@@ -174,31 +119,29 @@ impl Watcher<'_> {
             body.push(Stmt::new(at, Action::Compute(op), args, &[result]));
             Operand::Var(result)
         };
-        let end = if is_inclusive { limit } else { compute(Op::Max, &[limit, counter], ty, None) };
-        let mut left = compute(Op::Sub, &[end, counter], ty, None);
-        if ty.is_signed() {
-            left = compute(Op::Cast, &[left], ty.unsigned(), None);
-        }
-        let period = |ty| Operand::new(ty, WATCH_PERIOD.into());
-        let is_last =
-            compute(Op::Le, &[left, period(ty.unsigned())], ScalarType::Bool, Some("is_last_chunk"));
-        let full_chunk = compute(Op::Add, &[counter, period(ty)], ty, None);
+        let end = if test == Test::Below { compute(Op::Max, &[limit, counter], ty, None) } else { limit };
+        let left = compute(Op::Sub, &[end, counter], ty, None);
+        let mut unsigned = |operand| {
+            if ty.is_signed() { compute(Op::Cast, &[operand], ty.unsigned(), None) } else { operand }
+        };
+        let [left, unsigned_step] = [unsigned(left), unsigned(step)];
+        // It divides, because a chunk's length could overflow.
+        let periods =
+            compute(Op::Div, &[left, Operand::new(ty.unsigned(), WATCH_PERIOD.into())], ty.unsigned(), None);
+        let is_last = compute(Op::Le, &[periods, unsigned_step], ScalarType::Bool, Some("is_last_chunk"));
+        let length = compute(Op::Mul, &[step, Operand::new(ty, WATCH_PERIOD.into())], ty, None);
+        let full_chunk = compute(Op::Add, &[counter, length], ty, None);
         let chunk_limit = compute(Op::Select, &[is_last, limit, full_chunk], ty, Some("chunk_limit"));
 
         let chunk = Label(self.unused_label);
         self.unused_label += 1;
         let leave = |label| vec![Stmt::new(at, Action::Break(label), &[], &[])];
-        pass[counted.comparison].args[1] = chunk_limit;
+        pass[counted.limit_reader].args[test.limit_position()] = chunk_limit;
         pass[counted.exit].action = Action::If(Vec::new(), leave(chunk));
         body.push(Stmt::new(at, Action::Loop(chunk, unroll, pass), &[], &[]));
         body.push(Stmt::new(at, Action::If(leave(label), Vec::new()), &[is_last], &[]));
-        if is_inclusive {
-            body.push(Stmt::new(
-                at,
-                Action::Compute(Op::Add),
-                &[counter, Operand::new(ty, 1)],
-                &[counted.counter],
-            ));
+        if test != Test::Below {
+            body.push(Stmt::new(at, Action::Compute(Op::Add), &[counter, step], &[counted.counter]));
         }
         body.push(Stmt::new(at, Action::WatchFaults(WATCH_PERIOD), &[], &[]));
         body

@@ -19,7 +19,7 @@ pub(super) fn merge_ranges<T: Element>(
     let skipped = skipped.min(end - start);
     let (mut low, mut high) = (start + skipped.saturating_sub(end - middle), middle.min(start + skipped));
     while low < high {
-        let probe = (low + high) / 2;
+        let probe = low + (high - low) / 2;
         if is_before(key(middle + start + skipped - 1 - probe), key(probe)) {
             high = probe
         } else {

@@ -136,9 +136,12 @@ impl Drop for Entered<'_> {
 
 impl Trapping<'_> {
     pub fn has_caught_work(&self) -> Result<bool> {
+        // cudarc keeps the error of a call that failed in the capture for the next call, which would be ours.
+        let has_failed = self.stream.cudarc.context().check_err().is_err();
         // Entering ends the capture, and so counts what it holds.
         let _entered = self.stream.enter()?;
-        Ok(self.stream.change_trap(|_| {}).is_some_and(|trap| trap.catches > self.earlier_catches))
+        Ok(has_failed
+            || self.stream.change_trap(|_| {}).is_some_and(|trap| trap.catches > self.earlier_catches))
     }
 }
 
