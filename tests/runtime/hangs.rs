@@ -340,10 +340,10 @@ fn every_kind_of_wait_ends() {
 }
 
 #[kernel]
-fn sum_rows(bounds: &[i32], values: &[u64], sums: &mut [[u64; 5]]) {
+fn sum_rows(bounds: &[i32], values: &[u64], sums: &mut [[u64; 7]]) {
     let start = bounds[THREAD_POS];
     let end = bounds[THREAD_POS + 1];
-    let mut own = [0; 5];
+    let mut own = [0; 7];
     for i in start..end {
         if i % 7 == 0 {
             continue;
@@ -365,6 +365,15 @@ fn sum_rows(bounds: &[i32], values: &[u64], sums: &mut [[u64; 5]]) {
     for i in (0..end.unsigned_abs() as usize).step_by(THREAD_POS % 3 + 1) {
         own[4] += values[i];
     }
+    let mut i = start;
+    while i < end {
+        own[5] += i.unsigned_abs() as u64;
+        i += 1;
+    }
+    while i > start {
+        i -= 1;
+        own[6] += i.unsigned_abs() as u64;
+    }
     sums[THREAD_POS] = own;
 }
 
@@ -376,7 +385,7 @@ fn watched_loops_make_every_pass_beside_a_fault() {
     let mut sums = device.uninit([8]).unwrap();
     let inputs = (upload(&device, &bounds), upload(&device, &values));
     let source = sum_rows::cuda_source(&device, Grid::new(1, 8), &inputs.0, &inputs.1, &mut sums).unwrap();
-    assert_eq!(source.matches("const bool is_last_chunk").count(), 5, "{source}");
+    assert_eq!(source.matches("const bool is_last_chunk").count(), 6, "{source}");
     let hanging = count(&device, &spoiled_zeros(&device)).unwrap();
     sum_rows::launch(&device, Grid::new(1, 8), &inputs.0, &inputs.1, &mut sums).unwrap();
     assert_eq!(fault_of(hanging.to_vec()).cause, BAD_INDEX);
@@ -388,6 +397,8 @@ fn watched_loops_make_every_pass_beside_a_fault() {
             (0..size(end)).sum::<u64>(),
             (start..end).step_by(2).map(size).sum(),
             (0..size(end)).step_by(thread % 3 + 1).sum(),
+            (start..end).map(size).sum(),
+            (start..end).map(size).sum(),
         ]
     });
     assert_eq!(sums.to_vec().unwrap(), Vec::from_iter(expected));
@@ -408,6 +419,13 @@ fn bounded(x: &mut [u32], rounds: usize) {
             let probe = low + (high - low) / 2;
             if x[probe] < 7 { low = probe + 1 } else { high = probe }
         }
+        let mut k = 0;
+        while k < 8 {
+            if x[k as usize] == 0 {
+                break;
+            }
+            k += 1;
+        }
         for j in 0..8 {
             if x[j] == 0 {
                 break;
@@ -421,9 +439,9 @@ fn loops_that_data_cannot_prolong_are_not_watched() {
     let device = device();
     let mut x = device.zeros([2]).unwrap();
     let source = bounded::cuda_source(&device, Grid::new(1, 1), &mut x, 3).unwrap();
-    assert!(!source.contains("must_stop<"), "{source}");
+    assert!(!source.contains("must_stop("), "{source}");
     let source = collatz::cuda_source(&device, Grid::new(1, 1), &device.zeros([2]).unwrap(), &mut x).unwrap();
-    assert!(source.contains("must_stop<"), "{source}");
+    assert!(source.contains("must_stop("), "{source}");
 }
 
 #[kernel]

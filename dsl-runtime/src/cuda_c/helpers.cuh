@@ -222,33 +222,22 @@ template <class... Words> __device__ __noinline__ void report(ww::Fault* fault, 
     *fault->alarm = 1;
 }
 
-//// load_anew
-// A volatile load would make the assembler take its loop for a wait, and let the lanes that leave it run ahead of the
-// others. That made a sort three times slower.
-__device__ inline u32 load_anew(const volatile u32* word) {
-    u32 value;
-    asm volatile("ld.global.cv.u32 %0, [%1];" : "=r"(value) : "l"(word));
-    return value;
-}
-
 //// must_stop
-// Ends a loop that a fault, in this launch or in one that fed it, may keep from ending. The low bits of `passes` count
-// up to the next look, since looking is slow. The others hold the time, in units of 2^20 ns, at which the thread first
-// saw the fault. It runs on for `patience`, so that work which does end is not cut short, unless a loop has hung already.
-template <u32 Period> __device__ inline bool must_stop(ww::Fault* fault, u32& passes, u32 cost) {
-    constexpr u32 tick = 2 * Period, patience = 200 * tick, stopped = ~0u;
-    passes += cost;
-    if (__builtin_expect(cost < Period && !(passes & Period), 1)) return false;
-    passes &= -tick;
-    const u32 check = ww::load_anew(&fault->check);
-    if (!check && !(ww::load_anew(&fault->trouble->has_faulted) && ww::load_anew(&fault->signal->must_stop))) return false;
-    if (!ww::load_anew(&fault->trouble->has_hung)) {
+// Ends a loop that a fault, in this launch or in one that fed it, may keep from ending. From its first sight of the
+// fault, a thread runs on for `patience`, so that work which does end is not cut short; unless a loop has hung already.
+// Times count 2^20 ns.
+__device__ inline bool must_stop(ww::Fault* fault, u32& troubled_since) {
+    constexpr u32 patience = 200, stopped = ~0u;
+    volatile Trouble* trouble = fault->trouble;
+    const u32 check = *(volatile u32*)&fault->check;
+    if (!check && !(trouble->has_faulted && fault->signal->must_stop)) return false;
+    if (!trouble->has_hung) {
         u64 nanoseconds;
         asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
-        const u32 now = (u32(nanoseconds >> 20) | 1) * tick;
-        if (!passes) passes = now;
-        if (now - passes < patience) return false;
-        fault->trouble->has_hung = 1;
+        const u32 now = u32(nanoseconds >> 20) | 1;
+        if (!troubled_since) troubled_since = now;
+        if (now - troubled_since < patience) return false;
+        trouble->has_hung = 1;
         *fault->alarm = 1;
     }
     if (!check) atomicCAS(&fault->check, 0, stopped);

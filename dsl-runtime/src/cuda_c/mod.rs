@@ -60,7 +60,7 @@ pub(crate) fn print(kernel: &Kernel) -> Source {
     printer.line(None, "if (!ww::follow_previous_kernel()) return;");
     printer.declare_memories(all_dynamic);
     if kernel.watches_faults() {
-        printer.line(None, "u32 passes = 0;");
+        printer.line(None, "u32 troubled_since = 0;");
     }
     printer.function_body();
     printer.depth = 0;

@@ -11,7 +11,7 @@ const RESERVED: &str = "alignas alignof and and_eq asm auto bitand bitor bool br
     struct switch template this thread_local throw true try typedef typeid typename typeof union unsigned using \
     virtual void volatile wchar_t while xor xor_eq \
     assert defined errno linux offsetof unix va_arg va_copy va_end va_start \
-    ww fault passes shared_memory i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
+    ww fault troubled_since shared_memory i8 i16 i32 i64 i128 u8 u16 u32 u64 u128";
 
 pub(super) struct Names {
     taken: FxHashSet<String>,

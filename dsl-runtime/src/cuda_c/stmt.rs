@@ -5,7 +5,7 @@ use super::expr::{self, Level, Text, c_type, stored_type};
 use super::names::string_literal;
 use crate::ir::{
     Action, Alignment, AtomicOp, Label, MemoryId, Op, Operand, Ptx, Register, Role, ScalarType, Scope, Space,
-    Stmt, Unroll, VarId, WATCH_PERIOD, WarpOp,
+    Stmt, Unroll, VarId, WarpOp,
 };
 use std::sync::atomic::Ordering;
 
@@ -212,9 +212,7 @@ impl Printer<'_> {
                     format!("if ({}) {report}", args[0].negated().text)
                 }
             }
-            Action::WatchFaults(cost) => {
-                format!("if (ww::must_stop<{WATCH_PERIOD}>(fault, passes, {cost})) return;")
-            }
+            Action::WatchFaults => "if (ww::must_stop(fault, troubled_since)) return;".into(),
             Action::OpenEnded => "asm volatile(\"\");".into(),
             Action::Break(label) => {
                 if self

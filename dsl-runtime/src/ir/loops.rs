@@ -3,7 +3,7 @@
 use super::{Action, Label, Op, Operand, Role, Stmt, Var, VarId, walk};
 use rustc_hash::FxHashMap;
 
-/// A `for` loop whose counter rises by a fixed step, up to a limit that does not change.
+/// A loop whose counter rises by a fixed step, up to a limit that does not change.
 pub(super) struct Counted {
     pub counter: VarId,
     pub step: Operand,
@@ -14,7 +14,7 @@ pub(super) struct Counted {
     pub exit: usize,
 }
 
-/// The condition for another pass, in each form that lowering gives a `for` loop.
+/// The condition for another pass, in each form that lowering gives a `for` loop. A `while` can have the first.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Test {
     /// `counter < limit`, before the pass.
@@ -51,7 +51,9 @@ impl<'a> LoopBody<'a> {
 
     /// `uses` says how often the kernel reads each variable.
     pub fn counted(&self, uses: &[usize]) -> Option<Counted> {
-        let [pass @ .., add, store] = self.statements else { return None };
+        let is_while = matches!(self.statements.last()?.action, Action::OpenEnded);
+        let statements = &self.statements[..self.statements.len() - usize::from(is_while)];
+        let [pass @ .., add, store] = statements else { return None };
         let counter = *store.results.first()?;
         let [current, step] = self.operands(self.only_value_of(counter)?, Op::Add)?;
         let exit = pass.iter().position(|stmt| self.is_exit(stmt) && self.test(stmt, counter).is_some())?;
@@ -64,11 +66,13 @@ impl<'a> LoopBody<'a> {
         while uses[private.0] == 1 && private != reader.results[0] {
             private = self.definition(Operand::Var(private))?.args[0].var()?;
         }
+        let has_no_effect = |stmt: &Stmt| {
+            matches!(stmt.action, Action::Compute(_))
+                && self.definition(Operand::Var(stmt.results[0])).is_some()
+        };
         let is_in_place = match test {
-            Test::Below => {
-                pass[..exit].iter().all(|stmt| matches!(stmt.action, Action::Compute(Op::Copy | Op::Lt)))
-            }
-            Test::NotLast | Test::RoomForStep => exit + 1 == pass.len(),
+            Test::Below => pass[..exit].iter().all(has_no_effect),
+            Test::NotLast | Test::RoomForStep => !is_while && exit + 1 == pass.len(),
         };
         let is_fixed =
             |operand: Operand| operand.var().is_none_or(|var| !self.assignments.contains_key(&var));

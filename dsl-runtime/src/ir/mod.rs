@@ -24,7 +24,6 @@ pub use op::{Math, Op};
 pub(crate) use op::{cast, cast_step, evaluate};
 pub(crate) use scalar::Constant;
 pub use scalar::ScalarType;
-pub(crate) use watch::WATCH_PERIOD;
 
 use crate::error::Location;
 use smallvec::SmallVec;
@@ -183,9 +182,8 @@ pub(crate) enum Action {
     Warp(WarpOp),
     /// Takes a condition and what the fault reports. If it is false, the thread records the fault and exits.
     Check(usize),
-    /// Adds its cost to the thread's count. Once in a [`WATCH_PERIOD`], the thread looks whether its launch has faulted
-    /// or has spoiled inputs, and exits if it has looped on for long since.
-    WatchFaults(u32),
+    /// Looks whether the launch has faulted or has spoiled inputs, and exits if the thread has seen that for long.
+    WatchFaults,
     /// Ends each pass of a `while` or a `loop`, which need not ever end. C++ would assume that it does.
     OpenEnded,
     /// The Rust body stands in on the simulator and on older cards, and assigns the same results.
@@ -331,11 +329,11 @@ impl Kernel {
     }
 
     pub fn watches_faults(&self) -> bool {
-        self.any(|stmt| matches!(stmt.action, Action::WatchFaults(_)))
+        self.any(|stmt| matches!(stmt.action, Action::WatchFaults))
     }
 
     pub fn uses_fault_slot(&self) -> bool {
-        self.any(|stmt| matches!(stmt.action, Action::Check(_) | Action::WatchFaults(_)))
+        self.any(|stmt| matches!(stmt.action, Action::Check(_) | Action::WatchFaults))
     }
 
     /// How often each variable is read.

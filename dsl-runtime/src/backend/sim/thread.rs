@@ -3,7 +3,7 @@
 use super::memory::Bytes;
 use super::program::{Code, Instruction, Program};
 use super::races::{Known, Order, Shadow, Stamp, Viewpoint};
-use super::trouble::{Trouble, Watch};
+use super::trouble::Trouble;
 use crate::backend::{Grid, Raised};
 use crate::error::{Access, Cause, ThreadId};
 use crate::ir::{self, Action, Alignment, AtomicOp, MemoryId, Register, ScalarType, Scope, Space};
@@ -36,7 +36,7 @@ pub(super) struct Thread {
     fenced: Known,
     /// Digests of what atomics returned in this pass of a loop, and in the one before.
     seen: [u64; 2],
-    watch: Watch,
+    troubled_looks: u32,
 }
 
 /// Bytes, with what the race detector knows of them.
@@ -144,8 +144,8 @@ impl Machine<'_> {
                     self.progress |= !instruction.may_spin;
                     return Ok(());
                 }
-                Code::Do(Action::WatchFaults(cost)) if !self.trouble.must_stop(&mut thread.watch, cost) => {}
-                Code::Do(Action::Exit | Action::WatchFaults(_)) => {
+                Code::Do(Action::WatchFaults) if !self.trouble.must_stop(&mut thread.troubled_looks) => {}
+                Code::Do(Action::Exit | Action::WatchFaults) => {
                     (thread.status, self.progress) = (Status::Done, true);
                     return Ok(());
                 }

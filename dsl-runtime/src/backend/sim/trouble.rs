@@ -1,7 +1,6 @@
 //! A launch's fault, and what it means for the threads that are left. It mirrors `ww::must_stop` of the CUDA C.
 
 use crate::backend::{Raised, Signal};
-use crate::ir::WATCH_PERIOD;
 use std::sync::atomic::Ordering::SeqCst;
 
 /// Looks that find a fault before a thread stops. They stand for a GPU's fraction of a second.
@@ -15,13 +14,6 @@ pub(super) struct Trouble<'a> {
     /// the seed chooses.
     pub garbage: u128,
     signal: &'a Signal,
-}
-
-/// One thread's counts.
-#[derive(Default)]
-pub(super) struct Watch {
-    costs: u32,
-    troubled_looks: u32,
 }
 
 impl<'a> Trouble<'a> {
@@ -39,17 +31,13 @@ impl<'a> Trouble<'a> {
         self.raised.is_some()
     }
 
-    pub fn must_stop(&mut self, watch: &mut Watch, cost: u32) -> bool {
-        watch.costs += cost;
-        if watch.costs < WATCH_PERIOD {
-            return false;
-        }
-        watch.costs = 0;
+    /// `troubled_looks` is the thread's count of looks that have found a fault.
+    pub fn must_stop(&mut self, troubled_looks: &mut u32) -> bool {
         if !self.has_faulted() && self.signal.must_stop.load(SeqCst) == 0 {
             return false;
         }
-        watch.troubled_looks += 1;
-        self.has_hung |= watch.troubled_looks > PATIENCE;
+        *troubled_looks += 1;
+        self.has_hung |= *troubled_looks > PATIENCE;
         if self.has_hung {
             self.raise(Raised::Stopped);
         }
