@@ -1,4 +1,5 @@
 //! A fault keeps no loop from ending: not in its block, in other blocks, or in later launches.
+#![allow(clippy::empty_loop, clippy::needless_range_loop, reason = "the forms of the loops are what is tested")]
 
 use crate::common::*;
 use std::sync::atomic::Ordering::Relaxed;
