@@ -10,6 +10,7 @@ use std::sync::Arc;
 ///
 /// The upper half of every word is below `epoch`. A kernel that gets them must write only words whose upper
 /// half is `epoch`, and then the next one can rely on the same. Dropping this hands the words on.
+/// Only the `unsafe` [`Device::scratch`] makes one.
 pub struct Scratch {
     /// The words. There may be more than were asked for.
     pub words: DeviceTensor<u64>,
