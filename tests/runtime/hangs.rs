@@ -1,5 +1,9 @@
 //! A fault keeps no loop from ending: not in its block, in other blocks, or in later launches.
-#![allow(clippy::empty_loop, clippy::needless_range_loop, reason = "the forms of the loops are what is tested")]
+#![allow(
+    clippy::empty_loop,
+    clippy::needless_range_loop,
+    reason = "the forms of the loops are what is tested"
+)]
 
 use crate::common::*;
 use std::sync::atomic::Ordering::Relaxed;

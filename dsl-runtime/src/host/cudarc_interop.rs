@@ -111,7 +111,12 @@ impl Device {
     pub fn cudarc_stream(&self) -> Result<&Arc<CudaStream>> {
         recording::refuse_if_recording(self, "work on `cudarc_stream`")?;
         KNOWS_A_STREAM.set(true);
-        Ok(&self.gpu_stream()?.cudarc)
+        let stream = self.gpu_stream()?;
+        if !stream.is_shared() {
+            let _no_launches = self.context().lock();
+            stream.share();
+        }
+        Ok(&stream.cudarc)
     }
 
     pub(super) fn gpu_stream(&self) -> Result<&GpuStream> {
@@ -187,7 +192,10 @@ impl Device {
 /// Runs `record`. Work that other code queues on the device's stream meanwhile would run once and be missing from the
 /// graph, so it is caught, and is an error.
 pub(super) fn refusing_foreign_work<R>(device: &Device, record: impl FnOnce() -> Result<R>) -> Result<R> {
-    let Some(stream) = device.stream().0.as_ref().filter(|_| KNOWS_A_STREAM.get()) else { return record() };
+    let Some(stream) = device.stream().0.as_ref().filter(|stream| stream.is_shared() && KNOWS_A_STREAM.get())
+    else {
+        return record();
+    };
     let trapping = stream.set_trap()?;
     let recorded = record();
     match trapping.has_caught_work()? {

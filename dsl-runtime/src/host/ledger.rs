@@ -99,14 +99,14 @@ impl Ledger {
     fn logging(
         &mut self,
         add: impl FnOnce(&mut Vec<Entry>),
-        queue: impl FnOnce() -> Result<()>,
+        queue: impl FnOnce(&Slots) -> Result<()>,
     ) -> Result<()> {
         let entries = {
             let entries = &mut lock(&self.log).entries;
             add(entries);
             entries.len()
         };
-        queue().inspect_err(|_| lock(&self.log).entries.truncate(self.entries))?;
+        queue(&self.slots).inspect_err(|_| lock(&self.log).entries.truncate(self.entries))?;
         self.entries = entries;
         Ok(())
     }
@@ -118,10 +118,9 @@ impl Ledger {
         has_spoiled_inputs: bool,
         queue: impl FnOnce(Slot) -> Result<()>,
     ) -> Result<()> {
-        let slots = self.slots.clone();
         let index = self.launches;
         self.has_stopped_launches |= has_spoiled_inputs;
-        let queued = self.logging(add, || queue(slots.get(index)));
+        let queued = self.logging(add, |slots| queue(slots.get(index)));
         // A failed launch may leave its slot filled, so the next call has to settle.
         self.launches =
             if queued.is_err() && has_spoiled_inputs { SLOTS } else { index + usize::from(queued.is_ok()) };
@@ -136,7 +135,7 @@ impl Ledger {
     ) -> Result<()> {
         let entry = Entry::Replay(graph.clone(), this_thread(), stream, self.replays);
         self.replays += 1;
-        self.logging(|entries| entries.push(entry), queue)
+        self.logging(|entries| entries.push(entry), |_| queue())
     }
 
     /// Logs an entry that matters only if a launch before it has faulted.

@@ -5,7 +5,8 @@
 //!
 //! A watched loop becomes two: the inner one runs a *chunk* of passes, and the outer one looks between chunks. A look
 //! inside the passes, however rarely taken, would keep NVRTC from unrolling them. And the assembler would take the loop
-//! for a wait, and let lanes that leave it run ahead of their warp.
+//! for a wait, and let lanes that leave it run ahead of their warp. A loop with atomics is such a wait anyway, and
+//! takes fewer registers if it stays one loop.
 
 use super::influence::loops_that_data_can_prolong;
 use super::loops::{Counted, LoopBody, Test};
@@ -29,6 +30,8 @@ struct Watcher<'a> {
     /// Variables that are known to hold a constant at the statement at hand.
     constants: FxHashMap<VarId, u128>,
     unused_label: usize,
+    /// Counts the passes of all loops with atomics.
+    waits: Option<VarId>,
 }
 
 /// Builds the body of the outer loop.
@@ -54,8 +57,13 @@ pub(super) fn watch_loops(kernel: &mut Kernel) {
         constants: FxHashMap::default(),
         vars: &mut kernel.vars,
         unused_label,
+        waits: None,
     };
     watcher.visit(&mut kernel.body);
+}
+
+fn number(value: u32) -> Operand {
+    Operand::new(ScalarType::U32, value.into())
 }
 
 impl Watcher<'_> {
@@ -98,7 +106,7 @@ impl Watcher<'_> {
             body.retain(|stmt| !matches!(stmt.action, Action::OpenEnded));
         }
         if is_prolongable && !is_short {
-            let chunker = Chunker {
+            let mut chunker = Chunker {
                 vars: self.vars,
                 at: stmt.at,
                 outer: *label,
@@ -108,10 +116,18 @@ impl Watcher<'_> {
             };
             self.unused_label += 1;
             let pass = std::mem::take(body);
-            let unroll = std::mem::replace(unroll, Unroll::By(1));
+            let has_atomics =
+                pass.iter().any(|stmt| stmt.any(&mut |stmt| matches!(stmt.action, Action::Atomic(..))));
             *body = match counted {
-                Some(counted) => chunker.by_moving_the_limit(pass, unroll, &counted),
-                None => chunker.by_counting(pass, unroll),
+                Some(counted) => {
+                    chunker.by_moving_the_limit(pass, std::mem::replace(unroll, Unroll::By(1)), &counted)
+                }
+                None if has_atomics => {
+                    let new_count = || chunker.var(ScalarType::U32, Role::Carried, Some("waits"));
+                    let count = *self.waits.get_or_insert_with(new_count);
+                    chunker.within_the_pass(pass, count)
+                }
+                None => chunker.by_counting(pass, std::mem::replace(unroll, Unroll::By(1))),
             };
         }
         has_long_loop || !is_short
@@ -166,10 +182,7 @@ impl Chunker<'_> {
         let mut is_plain = true;
         walk(&pass, &mut |stmt| {
             size += 1;
-            is_plain &= !matches!(
-                stmt.action,
-                Action::Loop(..) | Action::Atomic(..) | Action::Barrier | Action::Ptx(..)
-            );
+            is_plain &= !matches!(stmt.action, Action::Loop(..) | Action::Barrier | Action::Ptx(..));
         });
         // NVRTC now knows a bound, and must not unroll up to it.
         let unroll = match unroll {
@@ -177,7 +190,6 @@ impl Chunker<'_> {
             _ if is_plain && size <= SMALL_PASS => Unroll::By(SMALL_PASS_UNROLL),
             _ => Unroll::By(1),
         };
-        let number = |value: u32| Operand::new(ScalarType::U32, value.into());
         let count = self.var(ScalarType::U32, Role::Mutable, Some("passes"));
         self.push(Action::Compute(Op::Copy), &[number(0)], &[count]);
 
@@ -188,6 +200,17 @@ impl Chunker<'_> {
         let pass = std::mem::replace(&mut self.body, before);
         self.push(Action::Loop(self.inner, unroll, pass), &[], &[]);
         self.finish()
+    }
+
+    /// One loop stays one, and looks whenever `count` has reached a chunk.
+    fn within_the_pass(mut self, pass: Vec<Stmt>, count: VarId) -> Vec<Stmt> {
+        self.body = pass;
+        self.push(Action::Compute(Op::Add), &[Operand::Var(count), number(CHUNK / self.passes)], &[count]);
+        let is_due = self.compute(Op::Ge, &[Operand::Var(count), number(CHUNK)], ScalarType::Bool);
+        let reset = Stmt::new(self.at, Action::Compute(Op::Copy), &[number(0)], &[count]);
+        let look = Stmt::new(self.at, Action::WatchFaults, &[], &[]);
+        self.push(Action::If(vec![reset, look], Vec::new()), &[is_due], &[]);
+        self.body
     }
 
     fn finish(mut self) -> Vec<Stmt> {

@@ -1,7 +1,7 @@
 //! Loaded kernels, and captured graphs of them.
 
 use super::nvrtc::{self, Nvrtc};
-use super::{Gpu, GpuStream, Version, enter};
+use super::{Gpu, GpuStream, Version, enter, gpu_stream};
 use crate::backend::{Captured, Executable, Grid, Resources, Slot, Stream};
 use crate::error::Result;
 use crate::ir::{Kernel, Param};
@@ -80,7 +80,8 @@ impl Executable for Function {
             pad: [0; 4],
             value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
         };
-        let stream = enter(stream)?;
+        let stream = gpu_stream(stream);
+        let _entered = stream.enter_to_launch()?;
         let config = sys::CUlaunchConfig {
             gridDimX: grid.blocks[0] as u32,
             gridDimY: grid.blocks[1] as u32,
@@ -89,7 +90,7 @@ impl Executable for Function {
             blockDimY: grid.threads[1] as u32,
             blockDimZ: grid.threads[2] as u32,
             sharedMemBytes: (self.launch_shared_bytes + grid.shared_bytes) as u32,
-            hStream: stream.raw(),
+            hStream: stream.cudarc.cu_stream(),
             attrs: &raw mut overlap,
             numAttrs: self.overlaps.into(),
         };

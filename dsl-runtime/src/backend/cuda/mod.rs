@@ -77,7 +77,7 @@ impl Backend for Gpu {
     }
 
     fn new_stream(&self) -> Result<Stream> {
-        Ok(Stream(Some(GpuStream::new(self.context.new_stream()?))))
+        Ok(Stream(Some(GpuStream::of_our_own(self.context.new_stream()?))))
     }
 
     fn order(&self, first: &Stream, then: &Stream) -> Result<()> {

@@ -4,6 +4,7 @@ use crate::error::{Error, Result};
 use cudarc::driver::sys::{self, CUresult, CUstreamCaptureMode, CUstreamCaptureStatus};
 use cudarc::driver::{CudaStream, result};
 use std::ptr::null_mut;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, Weak};
 
 const RELAXED: CUstreamCaptureMode = CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED;
@@ -13,6 +14,8 @@ pub(crate) struct GpuStream {
     pub cudarc: Arc<CudaStream>,
     /// `None` for a stream on which we capture a graph, and which no other code knows.
     trap: Option<Arc<Mutex<Trap>>>,
+    /// Whether other code has had it, and so could be capturing it.
+    is_shared: Arc<AtomicBool>,
 }
 
 /// Finds other code's work on a stream, by capturing the stream between our own calls.
@@ -42,6 +45,7 @@ pub(crate) struct Trapping<'a> {
 pub(super) struct Relaxed(CUstreamCaptureMode);
 
 impl GpuStream {
+    /// A stream of other code's.
     pub fn new(cudarc: Arc<CudaStream>) -> Self {
         let handle = cudarc.cu_stream().addr();
         let mut traps = TRAPS.lock().unwrap_or_else(PoisonError::into_inner);
@@ -52,11 +56,32 @@ impl GpuStream {
             traps.push((handle, Arc::downgrade(&trap)));
             trap
         });
-        Self { cudarc, trap: Some(trap) }
+        Self { cudarc, trap: Some(trap), is_shared: Arc::new(true.into()) }
+    }
+
+    pub(super) fn of_our_own(cudarc: Arc<CudaStream>) -> Self {
+        Self { is_shared: Arc::default(), ..Self::new(cudarc) }
+    }
+
+    pub fn is_shared(&self) -> bool {
+        self.is_shared.load(Ordering::Relaxed)
+    }
+
+    /// Must come before other code gets the stream, and while no launch on it is being queued.
+    pub fn share(&self) {
+        self.is_shared.store(true, Ordering::Relaxed);
+    }
+
+    /// As `enter`, but quicker on a stream that is not shared.
+    pub(super) fn enter_to_launch(&self) -> Result<Option<Entered<'_>>> {
+        match self.is_shared() {
+            true => self.enter().map(Some),
+            false => Ok(self.cudarc.context().bind_to_thread().map(|()| None)?),
+        }
     }
 
     pub(super) fn to_capture(cudarc: Arc<CudaStream>) -> Self {
-        Self { cudarc, trap: None }
+        Self { cudarc, trap: None, is_shared: Arc::default() }
     }
 
     /// Makes the stream's context current on this thread. It is an error if other code is capturing the stream.
