@@ -120,14 +120,18 @@ impl AnyTensor {
     }
 
     /// A copy whose elements are converted to `dtype`, as [`Elementwise::cast`] does.
+    #[track_caller]
     pub fn cast(&self, dtype: DType) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let [from, to] =
             [self.dtype(), dtype].map(|own| if dtype == self.dtype() { own.bits() } else { own });
         self.evaluate(self.raw().apply(OfOne::Cast { from, to }), dtype)
     }
 
     /// `op` of each element.
+    #[track_caller]
     pub fn unary(&self, op: impl Into<UnaryOp>) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let (op, own) = (op.into(), self.dtype().number()?);
         let dtype = match op {
             UnaryOp::Unary(_) => own,
@@ -139,7 +143,9 @@ impl AnyTensor {
     }
 
     /// `op` of each pair of elements. The tensors broadcast together, and their types are promoted.
+    #[track_caller]
     pub fn binary(&self, op: impl Into<BinaryOp>, other: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let (op, common) = (op.into(), self.dtype().promote(other.dtype())?.number()?);
         let dtype = match op {
             BinaryOp::Arithmetic(_) => common,
@@ -154,7 +160,9 @@ impl AnyTensor {
     }
 
     /// `then` where this tensor is not zero, and `otherwise` elsewhere, in the type that those promote to.
+    #[track_caller]
     pub fn select(&self, then: &Self, otherwise: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let dtype = then.dtype().promote(otherwise.dtype())?;
         let [then, otherwise] = [then, otherwise]
             .map(|tensor| tensor.raw().apply(OfOne::Cast { from: tensor.dtype(), to: dtype }));

@@ -41,7 +41,9 @@ impl AnyTensor {
     }
 
     /// As [`prims::gather`].
+    #[track_caller]
     pub fn gather(&self, axis: isize, indices: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let indices = indices.indices()?;
         with_bits!(self.dtype(), |Bits| Ok(Self::of_bits(
             prims::gather(&self.bits::<Bits>()?, axis, indices.read_as::<i64>())?,
@@ -50,7 +52,9 @@ impl AnyTensor {
     }
 
     /// As [`prims::index_select`].
+    #[track_caller]
     pub fn index_select(&self, axis: isize, indices: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let indices = indices.indices()?;
         with_bits!(self.dtype(), |Bits| Ok(Self::of_bits(
             prims::index_select(&self.bits::<Bits>()?, axis, indices.read_as::<i64>())?,
@@ -59,7 +63,9 @@ impl AnyTensor {
     }
 
     /// As [`prims::gather_nd`].
+    #[track_caller]
     pub fn gather_nd(&self, indices: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let indices = indices.indices()?;
         with_bits!(self.dtype(), |Bits| Ok(Self::of_bits(
             prims::gather_nd(&self.bits::<Bits>()?, indices.read_as::<i64>())?,
@@ -68,7 +74,9 @@ impl AnyTensor {
     }
 
     /// A copy with `updates`, converted to its type, at `indices`. Of several with one destination, the last wins.
+    #[track_caller]
     pub fn scatter(&self, to: Destinations, indices: &Self, updates: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let (indices, updates) = (indices.indices()?, updates.of_type(self.dtype())?);
         with_bits!(self.dtype(), |Bits| {
             let result = scatter!(to, [scatter index_copy scatter_nd], &self.bits::<Bits>()?, indices.read_as::<i64>(), &updates.bits()?);
@@ -80,6 +88,7 @@ impl AnyTensor {
     ///
     /// Floats of 16 bits, and integers of fewer than 64, go through a wider copy of this tensor.
     #[inline]
+    #[track_caller]
     pub fn scatter_reduce(
         &self,
         to: Destinations,
@@ -87,6 +96,7 @@ impl AnyTensor {
         updates: &Self,
         op: Reduction,
     ) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let wide = match self.dtype().number()? {
             DType::F16 | DType::BF16 => DType::F32,
             own @ (DType::F32 | DType::F64 | DType::U64) => own,

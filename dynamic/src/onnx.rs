@@ -153,7 +153,9 @@ fn listed(attribute: Option<Vec<isize>>, input: Option<&&AnyTensor>) -> Result<V
 /// # Ok::<(), warpwright::Error>(())
 /// ```
 #[inline]
+#[track_caller]
 pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Result<Vec<AnyTensor>> {
+    let _call = warpwright::CallSite::enter();
     let needs = |what: &str| Error::Type(format!("the ONNX operator `{name}` needs {what}"));
     let (axis, keep, epsilon) = (
         |default: isize| attributes.axis.unwrap_or(default),

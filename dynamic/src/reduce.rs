@@ -145,7 +145,9 @@ fn run_common(job: impl Job, x: &AnyTensor, op: Reduction, dtype: DType, what: &
 impl AnyTensor {
     /// As [`prims::reduce`].
     #[inline]
+    #[track_caller]
     pub fn reduce(&self, op: Reduction, axes: impl Axes) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         self.reduce_as(op, &signed(self, &axes)?, axes.are_kept(), op.result(self.dtype())?)
     }
 
@@ -175,7 +177,9 @@ impl AnyTensor {
     }
 
     /// As [`reduce`](Self::reduce) with [`op::SkipNan`], for the operators of NumPy's `nan*` functions.
+    #[track_caller]
     pub fn reduce_skipping_nan(&self, op: Reduction, axes: impl Axes) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         let (axes, keep, dtype) = (signed(self, &axes)?, axes.are_kept(), op.result(self.dtype())?);
         let job = Reducing(&axes, keep);
         match op {
@@ -196,7 +200,9 @@ impl AnyTensor {
     }
 
     /// As [`prims::scan_with`], with `Sum`, `Prod`, `Mean`, `Max`, `Min` or `LogSumExp`.
+    #[track_caller]
     pub fn scan(&self, op: Reduction, how: Scan) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         self.scan_as(op, how, op.result(self.dtype())?)
     }
 
@@ -225,7 +231,9 @@ impl AnyTensor {
 
     /// As [`prims::reduce_segments`] with [`Offsets`], and the operators of [`scan`](Self::scan).
     #[inline]
+    #[track_caller]
     pub fn reduce_segments(&self, op: Reduction, axis: isize, offsets: &Self) -> Result<Self> {
+        let _call = warpwright::CallSite::enter();
         run_common(
             Segmenting(axis, &offsets.indices()?),
             self,

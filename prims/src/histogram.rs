@@ -255,11 +255,13 @@ fn run<T: Number, S: Source<Item = T>>(
 /// assert_eq!(prims::histogram(&x, 2, 0.0..=1.0)?.to_vec()?, [2, 2]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn histogram<T: Number>(
     source: impl Source<Item = T>,
     bins: usize,
     range: RangeInclusive<f64>,
 ) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     let (low, high) = range.into_inner();
     let (step, scale) = ((high - low) / bins as f64, bins as f64 / (high - low));
     if !(step > 0.0 && step.is_finite() && scale.is_finite()) {
@@ -284,10 +286,12 @@ fn check_rising<R: Read<Item: Key>>(edges: &R, bins: usize, totals: &mut [i64]) 
 }
 
 /// As [`histogram`], with the bins between neighbouring `edges`. Edges that fall are a fault.
+#[track_caller]
 pub fn histogram_edges<T: Key>(
     source: impl Source<Item = T>,
     edges: impl Source<Item = T>,
 ) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     let bins = check_flat(&edges, "the edges of bins")?.checked_sub(1).filter(|&bins| bins > 0);
     let bins = bins.ok_or_else(|| Error::Shape("a histogram needs at least two edges".into()))?;
     let mut totals = run(&source, Binning::Edges, &edges, bins)?;
@@ -303,6 +307,8 @@ pub fn histogram_edges<T: Key>(
 }
 
 /// How often each of the values from 0 up to `bins` occurs. Any other value is a fault.
+#[track_caller]
 pub fn bincount<T: Number + Int>(source: impl Source<Item = T>, bins: usize) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     run(&source, Binning::Direct, &scalar(T::ZERO), bins)
 }

@@ -129,3 +129,25 @@ fn an_unchecked_launch_gives_the_same_result() {
     unsafe { pick::launch_unchecked(&device, Grid::new(1, 2), &x, &indices, &mut out) }.unwrap();
     assert_eq!(out.to_vec().unwrap(), [7, 5]);
 }
+
+#[test]
+fn a_fault_in_a_primitive_names_the_line_that_called_it() {
+    let device = device();
+    let x = upload(&device, &[5, 6, 7]);
+    let bad = upload(&device, &[3]);
+    let gathered = prims::gather(&x, 0, &bad).unwrap(); // gather
+    let message = format!("(in the call at tests/runtime/faults.rs:{})", line_of(SOURCE, "gather"));
+    assert_error(gathered.to_vec(), &["index 3 is out of bounds for length 3", &message]);
+
+    let scatter = || prims::scatter(&x, 0, &bad, prims::scalar(1)); // scatter
+    let (graph, scattered) = device.capture(scatter).unwrap();
+    graph.replay().unwrap();
+    let divided = (&x).div(0).eval().unwrap(); // eval
+    for (tensor, marker) in [(scattered, "scatter"), (divided, "eval")] {
+        assert_eq!(fault_of(tensor.to_vec()).called_at.map(|at| at.line), Some(line_of(SOURCE, marker)));
+    }
+
+    let mut out = device.zeros([2]).unwrap();
+    launch_pick(&x, 3, &mut out);
+    assert_eq!(fault_of(out.to_vec()).called_at, None);
+}

@@ -90,12 +90,16 @@ macro_rules! binary {
 #[allow(clippy::wrong_self_convention, reason = "a source is a reference, or is made of them")]
 pub trait Elementwise: Source + Sized {
     /// The elements in a new tensor.
+    #[track_caller]
     fn eval(self) -> Result<DeviceTensor<Self::Item>> {
+        let _call = warpwright::CallSite::enter();
         crate::contiguous(self)
     }
 
     /// Writes the elements to `target`, as [`copy`](crate::copy) does.
+    #[track_caller]
     fn write_to(self, target: impl Target<Item = Self::Item>) -> Result<()> {
+        let _call = warpwright::CallSite::enter();
         crate::copy(self, target)
     }
 

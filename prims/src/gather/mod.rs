@@ -44,11 +44,13 @@ pub(crate) use as_bits;
 /// assert_eq!(prims::gather(&x, 1, &indices)?.to_vec()?, [3, 4]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn gather<S: Source, I: Source<Item: Int>>(
     source: S,
     axis: isize,
     indices: I,
 ) -> Result<DeviceTensor<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let ((device, own), shape) = (locate(&source)?, indices.shape()?);
     let axis = Strides::contiguous(&own)?.axis(axis)?;
     let fits = |other: usize| other == axis || own[other] == 1 || own[other] >= shape[other];
@@ -116,11 +118,13 @@ pub(crate) fn elements<S: Source, I: Source<Item: Int>>(
 }
 
 /// [`index_select`] as a lazy source, which runs inside the primitive that reads it.
+#[track_caller]
 pub fn indexed<S: Source, I: Source<Item: Int>>(
     source: S,
     axis: isize,
     indices: I,
 ) -> Result<impl Source<Item = S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let axis = Strides::contiguous(&source.shape()?)?.axis(axis)?;
     rows(source, axis..axis + 1, indices)
 }
@@ -172,11 +176,13 @@ fn copy_rows_into<S: Source, I: Source<Item: Int>>(
 /// assert_eq!(prims::index_select(&table, 0, &tokens)?.to_vec()?, [5, 6, 1, 2]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn index_select<S: Source, I: Source<Item: Int>>(
     source: S,
     axis: isize,
     indices: I,
 ) -> Result<DeviceTensor<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let axis = Strides::contiguous(&source.shape()?)?.axis(axis)?;
     copy_rows(source, axis..axis + 1, indices)
 }
@@ -184,7 +190,9 @@ pub fn index_select<S: Source, I: Source<Item: Int>>(
 /// The slices of `source` at some coordinates, as ONNX's `GatherND`.
 ///
 /// The last axis of `indices` holds coordinates along the first axes of `source`. The other axes of `indices` stand in for those.
+#[track_caller]
 pub fn gather_nd<S: Source, I: Source<Item: Int>>(source: S, indices: I) -> Result<DeviceTensor<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let (positions, count) = index::positions_of(&indices, &source.shape()?)?;
     copy_rows(source, 0..count, &positions)
 }
@@ -200,12 +208,14 @@ pub fn gather_nd<S: Source, I: Source<Item: Int>>(source: S, indices: I) -> Resu
 /// assert_eq!(prims::embedding_bag(&table, &words, op::Sum, prims::Offsets(&bags))?.to_vec()?, [31.0, 42.0, 30.0, 40.0]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn embedding_bag<S: Source, I: Source<Item: Int>, O: Operator<S::Item>>(
     table: S,
     indices: I,
     op: O,
     bags: impl Segments,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     crate::segments::check_flat(&indices, "the indices of bags")?;
     reduce_segments(indexed(table, 0, indices)?, op, 0, bags)
 }

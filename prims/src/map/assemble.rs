@@ -60,17 +60,21 @@ fn joined<S: Source>(parts: &[S], axis: isize, stacked: bool) -> Result<(&Device
 /// assert_eq!(prims::concat(&[&x.view(), &x.slice(1, ..1)?], 1)?.to_vec()?, [1, 2, 1, 3, 4, 3]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn concat<S: Source>(parts: &[S], axis: isize) -> Result<DeviceTensor<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let (device, shape, _) = joined(parts, axis, false)?;
     device.uninit(shape).and_then(|mut output| concat_into(parts, axis, &mut output).map(|()| output))
 }
 
 /// As [`concat()`], into `target`.
+#[track_caller]
 pub fn concat_into<S: Source>(
     parts: &[S],
     axis: isize,
     target: &mut TensorBase<impl StorageMut<Element = S::Item>>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     let ((_, shape, position), mut start) = (joined(parts, axis, false)?, 0);
     check_output(target.layout().shape(), &shape)?;
     parts.iter().try_for_each(|part| {
@@ -81,17 +85,21 @@ pub fn concat_into<S: Source>(
 }
 
 /// Joins `parts` of one shape along a new axis, which is `axis` of the result.
+#[track_caller]
 pub fn stack<S: Source>(parts: &[S], axis: isize) -> Result<DeviceTensor<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let (device, shape, _) = joined(parts, axis, true)?;
     device.uninit(shape).and_then(|mut output| stack_into(parts, axis, &mut output).map(|()| output))
 }
 
 /// As [`stack`], into `target`.
+#[track_caller]
 pub fn stack_into<S: Source>(
     parts: &[S],
     axis: isize,
     target: &mut TensorBase<impl StorageMut<Element = S::Item>>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     check_output(target.layout().shape(), &joined(parts, axis, true)?.1)?;
     parts.iter().enumerate().try_for_each(|(i, part)| copy(part, &mut target.index_axis_mut(axis, i)?))
 }
@@ -110,21 +118,25 @@ fn grown<P: Copy>(shape: &[usize], settings: &[P], grow: impl Fn(usize, P) -> Op
 /// The whole of `view`, `counts[axis]` times along each axis, as NumPy's `tile`.
 ///
 /// To repeat each element instead, `unsqueeze`, `broadcast_to` and copy.
+#[track_caller]
 pub fn repeat<S: Storage>(
     view: &TensorBase<S>,
     counts: impl AsRef<[usize]>,
 ) -> Result<DeviceTensor<S::Element>> {
+    let _call = warpwright::CallSite::enter();
     let mut output =
         view.device().uninit(grown(view.layout().shape(), counts.as_ref(), usize::checked_mul)?)?;
     repeat_into(view, counts, &mut output).map(|()| output)
 }
 
 /// As [`repeat`], into `target`.
+#[track_caller]
 pub fn repeat_into<S: Storage>(
     view: &TensorBase<S>,
     counts: impl AsRef<[usize]>,
     target: &mut TensorBase<impl StorageMut<Element = S::Element>>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     let (shape, counts) = (view.layout().shape(), counts.as_ref());
     check_output(target.layout().shape(), &grown(shape, counts, usize::checked_mul)?)?;
     let once: Dims = shape.iter().flat_map(|&len| [1, len]).collect();
@@ -147,22 +159,26 @@ fn padded(shape: &[usize], amounts: &[(usize, usize)]) -> Result<Dims> {
 /// assert_eq!(prims::pad(&x, [(2, 1)], prims::Padding::Reflect)?.to_vec()?, [3, 2, 1, 2, 3, 2]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn pad<S: Storage>(
     view: &TensorBase<S>,
     amounts: impl AsRef<[(usize, usize)]>,
     padding: Padding<S::Element>,
 ) -> Result<DeviceTensor<S::Element>> {
+    let _call = warpwright::CallSite::enter();
     let mut output = view.device().uninit(padded(view.layout().shape(), amounts.as_ref())?)?;
     pad_into(view, amounts, padding, &mut output).map(|()| output)
 }
 
 /// As [`pad`], into `target`.
+#[track_caller]
 pub fn pad_into<S: Storage>(
     view: &TensorBase<S>,
     amounts: impl AsRef<[(usize, usize)]>,
     padding: Padding<S::Element>,
     target: &mut TensorBase<impl StorageMut<Element = S::Element>>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     let (shape, amounts) = (view.layout().shape(), amounts.as_ref());
     check_output(target.layout().shape(), &padded(shape, amounts)?)?;
     for (axis, (&len, &(before, after))) in shape.iter().zip(amounts).enumerate() {

@@ -8,12 +8,16 @@ use warpwright::prelude::*;
 use warpwright::{DeviceFn, Error, Result};
 
 /// Sets every element of `target` to `value`.
+#[track_caller]
 pub fn fill<T: Target>(target: T, value: T::Item) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     copy(scalar(value), target)
 }
 
 /// A tensor of `shape` whose elements are all `value`.
+#[track_caller]
 pub fn full<T: Element>(device: &Device, shape: impl AsRef<[usize]>, value: T) -> Result<DeviceTensor<T>> {
+    let _call = warpwright::CallSite::enter();
     let mut output = device.uninit(shape)?;
     fill(&mut output, value)?;
     Ok(output)
@@ -37,12 +41,14 @@ pub fn generate<F, C>(
 }
 
 /// The lazy source `start`, `start + step` and so on, up to but without `end`. Floats are computed in `f64`.
+#[track_caller]
 pub fn arange<T: Numeric>(
     device: &Device,
     start: T,
     end: T,
     step: T,
 ) -> Result<impl Source<Item = T> + Clone> {
+    let _call = warpwright::CallSite::enter();
     let len = if has_fractions::<T>() {
         let steps = (f64::cast_from(end) - f64::cast_from(start)) / f64::cast_from(step);
         steps.is_finite().then(|| steps.ceil() as usize)
@@ -74,12 +80,14 @@ pub fn linspace<T: Float>(device: &Device, start: T, end: T, len: usize) -> impl
 }
 
 /// As [`linspace`], with an even ratio between neighbours. The ends must have one sign, and not be zero.
+#[track_caller]
 pub fn geomspace<T: Float>(
     device: &Device,
     start: T,
     end: T,
     len: usize,
 ) -> Result<impl Source<Item = T> + Clone> {
+    let _call = warpwright::CallSite::enter();
     if !((start > T::ZERO && end > T::ZERO) || (start < T::ZERO && end < T::ZERO)) {
         return Err(Error::Shape(format!("no geometric sequence leads from {start} to {end}")));
     }

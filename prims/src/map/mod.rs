@@ -24,6 +24,7 @@ use warpwright::{DeviceFn, Result, StorageMut, TensorBase};
 /// assert_eq!(y.to_vec()?, [12, 24, 16, 28]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn map<I: Operands, F, C, Out: Element>(
     operands: I,
     function: DeviceFn<F, C>,
@@ -31,11 +32,14 @@ pub fn map<I: Operands, F, C, Out: Element>(
 where
     Lazy<I::Sources, F, C>: Source<Item = Out>,
 {
+    let _call = warpwright::CallSite::enter();
     contiguous(lazy(operands, function))
 }
 
 /// The elements of `source` in a new tensor, in row-major order.
+#[track_caller]
 pub fn contiguous<S: Source>(source: S) -> Result<DeviceTensor<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     let (device, shape) = locate(&source)?;
     let mut output = device.uninit(&shape)?;
     run(&source, &&mut output)?;
@@ -53,7 +57,9 @@ pub fn contiguous<S: Source>(source: S) -> Result<DeviceTensor<S::Item>> {
 /// assert_eq!(x.to_vec()?, [7, 0, 8, 7, 0, 8]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn copy<S: Source, T: Target<Item = S::Item>>(source: S, target: T) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     check_broadcasts(&source.shape()?, target.first_layout().shape)?;
     run(&source, &target)
 }
@@ -68,10 +74,12 @@ pub fn copy<S: Source, T: Target<Item = S::Item>>(source: S, target: T) -> Resul
 /// assert_eq!(x.to_vec()?, [0.0, 6.0]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn update<'a, M: StorageMut, S: Source<Item = M::Element>>(
     target: &'a mut TensorBase<M>,
     change: impl FnOnce(Current<'a, M>) -> S,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     let cell = target.as_cell();
     copy(change(Current(cell)), cell)
 }
@@ -95,7 +103,9 @@ pub trait Fields: Element {
 /// assert_eq!((tens.to_vec()?, is_odd.to_vec()?), (vec![0, 1], vec![true, false]));
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn unzip<S: Source<Item: Fields>>(source: S) -> Result<<S::Item as Fields>::Tensors> {
+    let _call = warpwright::CallSite::enter();
     Fields::unzip(source)
 }
 

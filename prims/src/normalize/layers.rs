@@ -20,7 +20,9 @@ type Computed<S> = <<S as Source>::Item as Number>::Computed;
 /// assert_eq!(prims::softmax(&x, -1)?.to_vec()?, [0.0, 0.5, 0.5]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn softmax<T: Number>(source: impl Source<Item = T>, axes: impl Axes) -> Result<DeviceTensor<T::Real>> {
+    let _call = warpwright::CallSite::enter();
     let share = device_fn!(|x: T, line: (T::Computed, T::Computed)| T::Real::cast_from(
         shifted_exp::<T>(T::Computed::cast_from(x) - line.0) * line.1
     ));
@@ -28,10 +30,12 @@ pub fn softmax<T: Number>(source: impl Source<Item = T>, axes: impl Axes) -> Res
 }
 
 /// The logarithm of [`softmax`], computed directly.
+#[track_caller]
 pub fn log_softmax<T: Number>(
     source: impl Source<Item = T>,
     axes: impl Axes,
 ) -> Result<DeviceTensor<T::Real>> {
+    let _call = warpwright::CallSite::enter();
     let share = device_fn!(|x: T, line: (T::Computed, T::Computed)| T::Real::cast_from(
         T::Computed::cast_from(x) - line.0 - line.1
     ));
@@ -89,6 +93,7 @@ impl<F: Float> Function<(Scaled<F>, usize)> for Spread<F> {
 /// assert_eq!(prims::layer_norm(&x, -1, &weight, 0.5, 0.0)?.to_vec()?, [-1.5, 3.5]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn layer_norm<T: Number, WeightKind, BiasKind>(
     source: impl Source<Item = T>,
     axes: impl Axes,
@@ -96,6 +101,7 @@ pub fn layer_norm<T: Number, WeightKind, BiasKind>(
     bias: impl IntoSource<T::Real, BiasKind>,
     epsilon: f64,
 ) -> Result<DeviceTensor<T::Real>> {
+    let _call = warpwright::CallSite::enter();
     let finish = Spread(T::Computed::cast_from(epsilon));
     standardize(
         &source,
@@ -107,12 +113,14 @@ pub fn layer_norm<T: Number, WeightKind, BiasKind>(
 }
 
 /// `x / sqrt(mean(x^2) + epsilon) * weight` along `axes`, rounded once and without overflow.
+#[track_caller]
 pub fn rms_norm<T: Number, WeightKind>(
     source: impl Source<Item = T>,
     axes: impl Axes,
     weight: impl IntoSource<T::Real, WeightKind>,
     epsilon: f64,
 ) -> Result<DeviceTensor<T::Real>> {
+    let _call = warpwright::CallSite::enter();
     let finish = Spread(T::Computed::cast_from(epsilon));
     standardize(
         &source,

@@ -27,6 +27,7 @@ use warpwright::{Dims, Result, Strides};
 /// assert_eq!(shares.to_vec()?, [0.25, 0.75, 0.5, 0.5]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn normalize<S: Source, O: Operator<S::Item>, F, Out: Element>(
     source: S,
     op: O,
@@ -36,6 +37,7 @@ pub fn normalize<S: Source, O: Operator<S::Item>, F, Out: Element>(
 where
     F: Apply<(S::Item, O::Output), OnDevice: Function<(S::Item, O::Output), Output = Out>>,
 {
+    let _call = warpwright::CallSite::enter();
     let (device, shape) = locate(&source)?;
     let mut output = device.uninit(&shape)?;
     normalize_into(&source, &op, &axes, function, &&mut output).map(|()| output)

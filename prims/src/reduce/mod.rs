@@ -34,11 +34,13 @@ use warpwright::{Dims, Error, Result, Storage, Strides, TensorBase};
 /// assert_eq!(prims::reduce(&x, (op::Min, op::Max), ..)?.to_vec()?, [(1, 200)]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn reduce<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     axes: impl Axes,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     let (device, job) = Job::new::<S, O>(&source, &axes)?;
     let mut output = device.uninit(&job.result)?;
     let Some(order) = job.transposing_order() else {
@@ -56,12 +58,14 @@ pub fn reduce<S: Source, O: Operator<S::Item>>(
 }
 
 /// As [`reduce`], into `target`, which may be a tuple of views if the results are tuples.
+#[track_caller]
 pub fn reduce_into<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     axes: impl Axes,
     target: impl Target<Item = O::Output>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     let (_, job) = Job::new::<S, O>(&source, &axes)?;
     check_output(target.first_layout().shape, &job.result)?;
     job.run(&source, &op, &target)
@@ -88,11 +92,13 @@ pub struct Window {
 /// assert_eq!(prims::reduce_windows(&x, op::Max, pairs)?.to_vec()?, [5, 5, 2, 3]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn reduce_windows<S: Storage, O: Operator<S::Element>>(
     view: &TensorBase<S>,
     op: O,
     windows: impl AsRef<[Window]>,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     let windows = windows.as_ref();
     let axes = view.layout().axes(&Dims::from_iter(windows.iter().map(|window| window.axis)))?;
     let mut windowed = view.view();

@@ -55,20 +55,24 @@ impl Scan {
 /// assert_eq!(prims::scan_with(&x, op::Sum, prims::Scan::along(0).exclusive().reversed())?.to_vec()?, [11, 10, 6, 5, 0]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn scan<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     axis: isize,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     scan_with(source, op, Scan::along(axis))
 }
 
 /// As [`scan`], exclusive or reversed if `how` says so.
+#[track_caller]
 pub fn scan_with<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     how: Scan,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     let identity = scalar(op.identity());
     scan_seeded(source, op, how, identity)
 }
@@ -77,18 +81,21 @@ pub fn scan_with<S: Source, O: Operator<S::Item>>(
 ///
 /// `seed` holds the operator's states: a [`scalar`], or a source that broadcasts to the shape of `source` with
 /// length 1 along the axis. For `Sum` and `Prod` a state is of the type that is accumulated in, and for `Max` and `Min` an element.
+#[track_caller]
 pub fn scan_seeded<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     how: Scan,
     seed: impl Source<Item = O::State>,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     let (device, shape) = locate(&source)?;
     let mut output = device.uninit(&shape)?;
     scan_into(source, op, how, seed, &mut output).map(|()| output)
 }
 
 /// As [`scan_seeded`], into `target`. For no seed, pass `scalar(op.identity())`.
+#[track_caller]
 pub fn scan_into<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
@@ -96,6 +103,7 @@ pub fn scan_into<S: Source, O: Operator<S::Item>>(
     seed: impl Source<Item = O::State>,
     target: impl Target<Item = O::Output>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     let shape = source.shape()?;
     let (axis, mut seeds) = (Strides::contiguous(&shape)?.axis(how.axis)?, shape.clone());
     seeds[axis] = 1;
@@ -108,10 +116,12 @@ pub fn scan_into<S: Source, O: Operator<S::Item>>(
 }
 
 /// The difference of each element along `axis` from the one before it, as NumPy's `diff`. The axis gets shorter by one.
+#[track_caller]
 pub fn adjacent_difference<S: Storage<Element: Number>>(
     view: &TensorBase<S>,
     axis: isize,
 ) -> Result<DeviceTensor<S::Element>> {
+    let _call = warpwright::CallSite::enter();
     let len = view.layout().shape()[view.layout().axis(axis)?];
     view.slice(axis, len.min(1)..)?.sub(&view.slice(axis, ..len.saturating_sub(1))?).eval()
 }

@@ -50,14 +50,18 @@ fn renewed<S: Storage>(
 macro_rules! forms {
     ($($(#[$doc:meta])* $assign:ident, $assign_in_place:ident, $reduce:ident, $reduce_in_place:ident($($axis:ident)?) = |$shape:pat_param, $indices:ident| $found:expr;)*) => {$(
         $(#[$doc])*
+        #[track_caller]
         pub fn $assign<T: Element>(base: &TensorBase<impl Storage<Element = T>>, $($axis: isize,)? $indices: impl Source<Item: Int>, updates: impl Source<Item = T>) -> Result<DeviceTensor<T>> {
+            let _call = warpwright::CallSite::enter();
             let $shape = base.layout().shape();
             let (along, indices) = $found;
             renewed(base, |tensors| assign(tensors, along, &indices, updates))
         }
 
         #[doc = concat!("As [`", stringify!($assign), "`], in place. After a bad index, every other update is applied, and all else is as it was.")]
+        #[track_caller]
         pub fn $assign_in_place<T: Element>(target: &mut TensorBase<impl StorageMut<Element = T>>, $($axis: isize,)? $indices: impl Source<Item: Int>, updates: impl Source<Item = T>) -> Result<()> {
+            let _call = warpwright::CallSite::enter();
             let $shape = target.layout().shape();
             let (along, indices) = $found;
             assign((None, target.view_mut()), along, &indices, updates)
@@ -67,6 +71,7 @@ macro_rules! forms {
         ///
         /// The result is converted back to the element type, so integers wrap, and their mean is rounded down.
         /// The operator gets 0 as every position.
+        #[track_caller]
         pub fn $reduce<T: Scalar + Element>(
             base: &TensorBase<impl Storage<Element = T>>,
             $($axis: isize,)?
@@ -74,12 +79,14 @@ macro_rules! forms {
             updates: impl Source<Item = T>,
             op: impl Operator<T, Output: Scalar>,
         ) -> Result<DeviceTensor<T>> {
+            let _call = warpwright::CallSite::enter();
             let $shape = base.layout().shape();
             let (along, indices) = $found;
             renewed(base, |tensors| run(tensors, along, &indices, &updates, &Narrowed(&op, PhantomData)))
         }
 
         #[doc = concat!("As [`", stringify!($reduce), "`], in place. After a bad index, every other update is applied, and all else is as it was.")]
+        #[track_caller]
         pub fn $reduce_in_place<T: Scalar + Element>(
             target: &mut TensorBase<impl StorageMut<Element = T>>,
             $($axis: isize,)?
@@ -87,6 +94,7 @@ macro_rules! forms {
             updates: impl Source<Item = T>,
             op: impl Operator<T, Output: Scalar>,
         ) -> Result<()> {
+            let _call = warpwright::CallSite::enter();
             let $shape = target.layout().shape();
             let (along, indices) = $found;
             run((None, target.view_mut()), along, &indices, &updates, &Narrowed(&op, PhantomData))
@@ -118,45 +126,55 @@ forms! {
 }
 
 /// [`scatter_reduce`] with `Sum`.
+#[track_caller]
 pub fn scatter_add<T: Accumulate>(
     base: &TensorBase<impl Storage<Element = T>>,
     axis: isize,
     indices: impl Source<Item: Int>,
     updates: impl Source<Item = T>,
 ) -> Result<DeviceTensor<T>> {
+    let _call = warpwright::CallSite::enter();
     scatter_reduce(base, axis, indices, updates, op::Sum)
 }
 
 /// [`index_reduce`] with `Sum`.
+#[track_caller]
 pub fn index_add<T: Accumulate>(
     base: &TensorBase<impl Storage<Element = T>>,
     axis: isize,
     indices: impl Source<Item: Int>,
     updates: impl Source<Item = T>,
 ) -> Result<DeviceTensor<T>> {
+    let _call = warpwright::CallSite::enter();
     index_reduce(base, axis, indices, updates, op::Sum)
 }
 
 /// The coordinates that the `_nd` forms take, from one source for each axis. They broadcast together.
+#[track_caller]
 pub fn coordinates<I: Source<Item: Int>>(indices: &[I]) -> Result<DeviceTensor<I::Item>> {
+    let _call = warpwright::CallSite::enter();
     let shape = indices.iter().try_fold(Dims::new(), |shape, index| broadcast(shape, &index.shape()?))?;
     crate::stack(&Vec::from_iter(indices.iter().map(|index| Broadcast(index, &shape))), -1)
 }
 
 /// NumPy's `base[indices[0], indices[1], ...] = updates`, in a copy. To reduce, pass [`coordinates`] to [`scatter_nd_reduce`].
+#[track_caller]
 pub fn index_put<T: Element>(
     base: &TensorBase<impl Storage<Element = T>>,
     indices: &[impl Source<Item: Int>],
     updates: impl Source<Item = T>,
 ) -> Result<DeviceTensor<T>> {
+    let _call = warpwright::CallSite::enter();
     scatter_nd(base, &coordinates(indices)?, updates)
 }
 
 /// As [`index_put`], in place.
+#[track_caller]
 pub fn index_put_in_place<T: Element>(
     target: &mut TensorBase<impl StorageMut<Element = T>>,
     indices: &[impl Source<Item: Int>],
     updates: impl Source<Item = T>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     scatter_nd_in_place(target, &coordinates(indices)?, updates)
 }

@@ -40,21 +40,25 @@ fn add<T: AtomicValue>(
 
 /// As [`scatter_reduce_in_place`](super::scatter_reduce_in_place) with `Sum`, by atomics. Floats are added in any order, so
 /// their last bits may change between runs, and subnormal `f32` values are flushed. Busy destinations slow it down.
+#[track_caller]
 pub fn scatter_add_unordered<T: AtomicValue>(
     target: &mut TensorBase<impl StorageMut<Element = T>>,
     axis: isize,
     indices: impl Source<Item: Int>,
     updates: impl Source<Item = T>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     add(target.view_mut(), Along::Elements(axis), indices, updates)
 }
 
 /// As [`index_reduce_in_place`](super::index_reduce_in_place) with `Sum`, in the way of [`scatter_add_unordered`].
+#[track_caller]
 pub fn index_add_unordered<T: AtomicValue>(
     target: &mut TensorBase<impl StorageMut<Element = T>>,
     axis: isize,
     indices: impl Source<Item: Int>,
     updates: impl Source<Item = T>,
 ) -> Result<()> {
+    let _call = warpwright::CallSite::enter();
     add(target.view_mut(), Along::Rows(axis), indices, updates)
 }

@@ -23,12 +23,14 @@ use warpwright::{Result, Strides};
 /// assert_eq!(prims::reduce_segments(&x, op::Sum, 0, prims::Offsets(&offsets))?.to_vec()?, [6, 0, 4]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn reduce_segments<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     axis: isize,
     segments: impl Segments,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     let (device, mut shape) = locate(&source)?;
     let axis = Strides::contiguous(&shape)?.axis(axis)?;
     let offsets = segments.offsets(shape[axis])?;

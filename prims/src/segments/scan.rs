@@ -45,12 +45,14 @@ impl<T, O: Operator<T>> Operator<(T, bool)> for Restarting<'_, O> {
 /// assert_eq!(prims::scan_segments(&x, op::Sum, prims::Scan::along(0), prims::Keys(&keys))?.to_vec()?, [1, 3, 3, 7]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn scan_segments<S: Source, O: Operator<S::Item>>(
     source: S,
     op: O,
     how: Scan,
     segments: impl Segments,
 ) -> Result<DeviceTensor<O::Output>> {
+    let _call = warpwright::CallSite::enter();
     let shape = source.shape()?;
     let axis = Strides::contiguous(&shape)?.axis(how.axis)?;
     let (heads, after) = (segments.heads(shape[axis])?, shape.len() - axis - 1);

@@ -106,7 +106,9 @@ fn select_flagged<T: Element>(source: impl Source<Item = (T, bool)>) -> Result<S
 /// assert_eq!(prims::select_if(&x, device_fn!(|x: i32| x % 2 == 0))?.to_vec()?, [4]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn select<S: Source>(source: S, mask: impl Source<Item = bool>) -> Result<Selection<S::Item>> {
+    let _call = warpwright::CallSite::enter();
     select_flagged(Zip((source, mask)))
 }
 
@@ -135,18 +137,22 @@ impl<T: Element, F: Apply<(T,), OnDevice: Function<(T,), Output = bool>>> Apply<
 }
 
 /// The elements of `source` for which `predicate` is true, in row-major order.
+#[track_caller]
 pub fn select_if<S: Source, F>(source: S, predicate: F) -> Result<Selection<S::Item>>
 where
     F: Apply<(S::Item,), OnDevice: Function<(S::Item,), Output = bool>>,
 {
+    let _call = warpwright::CallSite::enter();
     select_flagged(source.apply(Judged(predicate)))
 }
 
 /// What [`select`] gives, and the other elements, also in their order.
+#[track_caller]
 pub fn partition<T: Element>(
     source: impl Source<Item = T>,
     mask: impl Source<Item = bool>,
 ) -> Result<(Selection<T>, Selection<T>)> {
+    let _call = warpwright::CallSite::enter();
     let source = Zip((source, mask));
     let (device, shape) = locate(&source)?;
     let len = Strides::contiguous(&shape)?.len();
@@ -174,7 +180,9 @@ pub fn partition<T: Element>(
 }
 
 /// The row-major positions of the elements that are not zero. [`unravel`] turns them into coordinates.
+#[track_caller]
 pub fn nonzero<T: Number>(source: impl Source<Item = T>) -> Result<Selection<i64>> {
+    let _call = warpwright::CallSite::enter();
     let (device, shape) = locate(&source)?;
     select_flagged(lazy(
         (positions(device, shape), &source),
@@ -183,10 +191,12 @@ pub fn nonzero<T: Number>(source: impl Source<Item = T>) -> Result<Selection<i64
 }
 
 /// The coordinates of row-major `positions` in `shape`, along a new last axis, as [`gather_nd`](crate::gather_nd) takes them.
+#[track_caller]
 pub fn unravel<I: Int>(
     positions: impl Source<Item = I>,
     shape: impl AsRef<[usize]>,
 ) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     let (layout, (device, mut own)): (_, (_, Dims)) =
         (Strides::contiguous(shape.as_ref())?, locate(&positions)?);
     own.push(layout.shape().len());
@@ -201,7 +211,9 @@ pub fn unravel<I: Int>(
 }
 
 /// The row-major position of the first true element of `mask`, or the number of elements if there is none.
+#[track_caller]
 pub fn find_first(mask: impl Source<Item = bool>) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     let (device, shape) = locate(&mask)?;
     match Strides::contiguous(&shape)?.len() as i64 {
         0 => device.zeros([]),
@@ -221,13 +233,17 @@ pub(crate) fn starts(heads: impl Source<Item = bool>, most: usize) -> Result<Sel
 }
 
 /// The first element of each run of equal ones, among which NaN equals NaN. `source` has one axis.
+#[track_caller]
 pub fn unique_consecutive<T: Scalar + Element>(source: impl Source<Item = T>) -> Result<Selection<T>> {
+    let _call = warpwright::CallSite::enter();
     let (len, (device, _)) = (check_flat(&source, "the elements of runs")?, locate(&source)?);
     select(&source, changes(&source)?.logical_or(positions(device, [len]).equal(0)))
 }
 
 /// The distinct elements in ascending order, with one NaN at most, as NumPy's `unique`.
+#[track_caller]
 pub fn unique<T: Key>(source: impl Source<Item = T>) -> Result<Selection<T>> {
+    let _call = warpwright::CallSite::enter();
     unique_consecutive(&sort(source, Sort::flat())?)
 }
 
@@ -240,9 +256,11 @@ pub fn unique<T: Key>(source: impl Source<Item = T>) -> Result<Selection<T>> {
 /// assert_eq!((values.to_vec()?, lengths.to_vec()?), (vec![7, 2, 7], vec![2, 1, 1]));
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn run_lengths<T: Scalar + Element>(
     source: impl Source<Item = T>,
 ) -> Result<(Selection<T>, Selection<i64>)> {
+    let _call = warpwright::CallSite::enter();
     let values = unique_consecutive(&source)?;
     let Selection { values: starts, count } = starts(changes(&source)?, values.values.len())?;
     Ok((values, Selection { values: adjacent_difference(&starts, 0)?, count }))

@@ -156,11 +156,13 @@ impl Job {
 /// Sorts `keys`, and moves `values`, which broadcast to their shape, with them.
 ///
 /// A block holds a tile of both, so for values of over 128 bytes, [`argsort`] and gather instead.
+#[track_caller]
 pub fn sort_pairs<K: Source<Item: Key>, V: Source>(
     keys: K,
     values: V,
     how: impl Into<Sort>,
 ) -> Result<Pair<K::Item, V::Item>> {
+    let _call = warpwright::CallSite::enter();
     let (how, source) = (how.into(), (&keys, &values));
     let order = how.order::<K::Item>()?;
     Job::output(source, how.axis, |job, output| match job.len <= merge::longest::<K::Item>() {
@@ -179,32 +181,40 @@ pub fn sort_pairs<K: Source<Item: Key>, V: Source>(
 /// assert_eq!(prims::argsort(&x, Sort::flat().descending())?.to_vec()?, [0, 2, 1, 3]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn sort<K: Source<Item: Key>>(source: K, how: impl Into<Sort>) -> Result<DeviceTensor<K::Item>> {
+    let _call = warpwright::CallSite::enter();
     Ok(sort_pairs(source, scalar(()), how)?.0)
 }
 
 /// The sorted elements, and the positions that they came from.
+#[track_caller]
 pub fn sort_with_indices<K: Source<Item: Key>>(
     source: K,
     how: impl Into<Sort>,
 ) -> Result<Pair<K::Item, i64>> {
+    let _call = warpwright::CallSite::enter();
     let (how, (device, shape)) = (how.into(), locate(&source)?);
     let all = positions(device, shape);
     sort_pairs(&source, how.axis.map_or(all.clone(), |axis| all.along(axis)).cast::<i64>(), how)
 }
 
 /// The positions that the sorted elements come from.
+#[track_caller]
 pub fn argsort<K: Source<Item: Key>>(source: K, how: impl Into<Sort>) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     Ok(sort_with_indices(source, how)?.1)
 }
 
 /// As [`sort_pairs`] along `axis`, in the strict order that `is_before` gives.
+#[track_caller]
 pub fn sort_pairs_by<K: Source, V: Source>(
     keys: K,
     values: V,
     axis: isize,
     is_before: impl Comparator<K::Item>,
 ) -> Result<Pair<K::Item, V::Item>> {
+    let _call = warpwright::CallSite::enter();
     let source = (&keys, &values);
     Job::output(source, Some(axis), |job, output| match job.len <= merge::longest::<K::Item>() {
         true => merge::sort_short(job, source, &is_before, output),
@@ -221,21 +231,25 @@ pub fn sort_pairs_by<K: Source, V: Source>(
 /// assert_eq!(prims::sort_by(&x, 0, device_fn!(|a: i32, b: i32| a.abs() < b.abs()))?.to_vec()?, [-1, 2, -3]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn sort_by<K: Source>(
     source: K,
     axis: isize,
     is_before: impl Comparator<K::Item>,
 ) -> Result<DeviceTensor<K::Item>> {
+    let _call = warpwright::CallSite::enter();
     Ok(sort_pairs_by(source, scalar(()), axis, is_before)?.0)
 }
 
 /// As [`sort_pairs`] within each of `segments` of the one axis of `keys`. For no values, pass `scalar(())`.
+#[track_caller]
 pub fn sort_segments<K: Source<Item: Key>, V: Source>(
     keys: K,
     values: V,
     how: impl Into<Sort>,
     segments: impl Segments,
 ) -> Result<Pair<K::Item, V::Item>> {
+    let _call = warpwright::CallSite::enter();
     let len = crate::segments::check_flat(&keys, "keys that are sorted in segments")?;
     if u32::try_from(len).is_err() {
         return Err(Error::Shape(format!("a sort in segments takes fewer than 2^32 keys, not {len}")));
@@ -251,12 +265,14 @@ pub fn sort_segments<K: Source<Item: Key>, V: Source>(
 }
 
 /// Merges the keys and values of `a` and `b`, whose lines along `axis` are in the order of `is_before`. Among equals, those of `a` come first.
+#[track_caller]
 pub fn merge_pairs_by<K: Element, V: Element>(
     a: (impl Source<Item = K>, impl Source<Item = V>),
     b: (impl Source<Item = K>, impl Source<Item = V>),
     axis: isize,
     is_before: impl Comparator<K>,
 ) -> Result<Pair<K, V>> {
+    let _call = warpwright::CallSite::enter();
     let (a, b) = (Zip(a), Zip(b));
     let ((device, mut shape), other) = (locate(&a)?, b.shape()?);
     let (first, second, position) = (
@@ -283,11 +299,13 @@ pub fn merge_pairs_by<K: Element, V: Element>(
 }
 
 /// As [`merge_pairs_by`], for keys that are sorted as `how` says. For `Sort::flat()` they have one axis.
+#[track_caller]
 pub fn merge_pairs<K: Key, V: Element>(
     a: (impl Source<Item = K>, impl Source<Item = V>),
     b: (impl Source<Item = K>, impl Source<Item = V>),
     how: impl Into<Sort>,
 ) -> Result<Pair<K, V>> {
+    let _call = warpwright::CallSite::enter();
     let how = how.into();
     if how.axis.is_none() {
         crate::segments::check_flat(&a.0, "keys that are merged flat")?;
@@ -296,10 +314,12 @@ pub fn merge_pairs<K: Key, V: Element>(
 }
 
 /// As [`merge_pairs`], without values.
+#[track_caller]
 pub fn merge<K: Key>(
     a: impl Source<Item = K>,
     b: impl Source<Item = K>,
     how: impl Into<Sort>,
 ) -> Result<DeviceTensor<K>> {
+    let _call = warpwright::CallSite::enter();
     Ok(merge_pairs((a, scalar(())), (b, scalar(())), how)?.0)
 }

@@ -78,17 +78,21 @@ fn bound<K: Key>(
 /// assert_eq!(prims::upper_bound(&sorted, &queries)?.to_vec()?, [3, 4]);
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn lower_bound<K: Key>(
     sorted: impl Source<Item = K>,
     queries: impl Source<Item = K>,
 ) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     bound(sorted, queries, false)
 }
 
 /// As [`lower_bound`], for the elements that are smaller or equal.
+#[track_caller]
 pub fn upper_bound<K: Key>(
     sorted: impl Source<Item = K>,
     queries: impl Source<Item = K>,
 ) -> Result<DeviceTensor<i64>> {
+    let _call = warpwright::CallSite::enter();
     bound(sorted, queries, true)
 }

@@ -26,12 +26,16 @@ const HELD: usize = 16;
 /// assert_eq!((values.to_vec()?, indices.to_vec()?), (vec![9, 6], vec![2, 0]));
 /// # Ok::<(), warpwright::Error>(())
 /// ```
+#[track_caller]
 pub fn top_k<K: Key>(source: impl Source<Item = K>, k: usize, axis: isize) -> Result<Pair<K, i64>> {
+    let _call = warpwright::CallSite::enter();
     first_k(source, k, axis, Order { descending: true, bits: None })
 }
 
 /// As [`top_k`], for the smallest in ascending order.
+#[track_caller]
 pub fn bottom_k<K: Key>(source: impl Source<Item = K>, k: usize, axis: isize) -> Result<Pair<K, i64>> {
+    let _call = warpwright::CallSite::enter();
     first_k(source, k, axis, Order::default())
 }
 
