@@ -212,7 +212,8 @@ impl Printer<'_> {
                     format!("if ({}) {report}", args[0].negated().text)
                 }
             }
-            Action::WatchFaults => "if (ww::has_faulted(fault, passes)) return;".into(),
+            Action::WatchFaults => "if (ww::must_stop(fault, troubled_since)) return;".into(),
+            Action::OpenEnded => "asm volatile(\"\");".into(),
             Action::Break(label) => {
                 if self
                     .targets
