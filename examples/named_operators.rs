@@ -9,6 +9,20 @@ use warpwright::dynamic::{AnyTensor, Attributes, DType, onnx};
 
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
+/// The attributes that make `operator` work along the last axis, if it works along any.
+fn along_last_axis(operator: &str) -> Attributes {
+    let defaults = Attributes::default();
+    match operator {
+        "ArgMax" | "ArgMin" => Attributes { axis: Some(-1), keepdims: Some(false), ..defaults },
+        "Concat" | "CumSum" => Attributes { axis: Some(-1), ..defaults },
+        "TopK" => Attributes { k: Some(1), ..defaults },
+        _ if operator.starts_with("Reduce") => {
+            Attributes { axes: Some(vec![-1]), keepdims: Some(false), ..defaults }
+        }
+        _ => defaults,
+    }
+}
+
 fn element_type(stored: Dtype) -> Result<DType> {
     Ok(match stored {
         Dtype::BOOL => DType::Bool,
@@ -55,19 +69,12 @@ fn run() -> Result<()> {
         .map_err(|error| format!("this is no safetensors file: {error}"))?
         .tensors();
     tensors.sort_by(|a, b| a.0.cmp(&b.0));
-    let attributes = Attributes {
-        axis: Some(-1),
-        axes: Some(vec![-1]),
-        keepdims: Some(false),
-        k: Some(1),
-        ..Attributes::default()
-    };
     for (name, stored) in tensors {
         let mut x =
             AnyTensor::from_bytes(&device, stored.data(), stored.shape(), element_type(stored.dtype())?)?;
         print!("{name}: {:?} {:?}", x.dtype(), x.shape());
         for operator in &chain {
-            x = onnx(operator, &[&x], &attributes)?.remove(0);
+            x = onnx(operator, &[&x], &along_last_axis(operator))?.remove(0);
             print!(" -> {operator}: {:?} {:?}", x.dtype(), x.shape());
         }
         println!("\n{}", x.cast(DType::F64)?.typed::<f64>()?);

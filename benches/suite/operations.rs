@@ -149,10 +149,7 @@ impl<'a, T: Number> Bench<'a, T> {
                     .map_err(|_| format!("`{bins}` is no number of bins"))?
                     .get();
                 let ((low, high), mut counts) = (self.x.range(), vec![0.0; bins]);
-                let rounded =
-                    |edge: f64| if is_float::<T>() { f64::cast_from(T::cast_from(edge)) } else { edge };
-                let edges =
-                    Vec::from_iter((1..bins).map(|i| rounded(low + i as f64 * ((high - low) / bins as f64))));
+                let edges = Vec::from_iter((1..bins).map(|i| low + i as f64 * ((high - low) / bins as f64)));
                 for value in self.all() {
                     counts[edges.partition_point(|&edge| edge <= value)] += 1.0;
                 }

@@ -4,9 +4,14 @@ use warpwright::prelude::*;
 use warpwright::{Error, F8E4M3, F8E5M2, Result};
 
 /// An element type that an [`AnyTensor`](crate::AnyTensor) can have.
-pub trait Typed: Convert {
+pub trait Typed: Convert + sealed::Sealed {
     /// The type, as a value.
     const DTYPE: DType;
+}
+
+mod sealed {
+    /// Other crates cannot name this, so no type can claim the `DType` of another.
+    pub trait Sealed {}
 }
 
 macro_rules! dtypes {
@@ -29,6 +34,8 @@ macro_rules! dtypes {
                 }
             }
         }
+
+        $(impl sealed::Sealed for $ty {})*
 
         $(impl Typed for $ty {
             const DTYPE: DType = DType::$variant;

@@ -38,7 +38,20 @@ enum OfOne {
     Apply(UnaryOp, DType),
 }
 
-/// The same for two tensors, whose types come first and which are promoted to the third.
+/// From the bits of an `F8E5M2` to those of the nearest that is not infinite.
+#[device]
+struct Saturated;
+
+#[device]
+impl Function<u64> for Saturated {
+    type Output = u64;
+
+    fn call(&self, bits: u64) -> u64 {
+        bits - u64::from(bits & 0x7f == 0x7c)
+    }
+}
+
+/// The same as [`OfOne`] for two tensors, whose types come first and which are promoted to the third.
 #[device]
 struct OfTwo(BinaryOp, DType, DType, DType);
 
@@ -124,6 +137,14 @@ impl AnyTensor {
         let [from, to] =
             [self.dtype(), dtype].map(|own| if dtype == self.dtype() { own.bits() } else { own });
         self.evaluate(self.raw().apply(OfOne::Cast { from, to }), dtype)
+    }
+
+    /// As [`cast`](Self::cast), but infinities saturate in both 8-bit floats, as in ONNX's `Cast`.
+    pub(crate) fn cast_saturating(&self, dtype: DType) -> Result<Self> {
+        if dtype != DType::F8E5M2 || dtype == self.dtype() {
+            return self.cast(dtype);
+        }
+        self.evaluate(self.raw().apply(OfOne::Cast { from: self.dtype(), to: dtype }).apply(Saturated), dtype)
     }
 
     /// `op` of each element.

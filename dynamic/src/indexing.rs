@@ -1,10 +1,11 @@
 //! Gathers and scatters.
 
+use crate::raw::{As, Raw};
 use crate::tensor::with_bits;
 use crate::{AnyTensor, DType, Reduction, dispatch};
-use warpwright::{Error, Result};
-use warpwright_prims::elementwise::Arithmetic;
-use warpwright_prims::{self as prims, op};
+use warpwright::prelude::*;
+use warpwright::{Error, Result, Strides, check_index};
+use warpwright_prims::{self as prims, Applied, Elementwise, Function, op};
 
 /// What the indices of a scatter mean.
 #[derive(Clone, Copy, Debug)]
@@ -19,59 +20,84 @@ pub enum Destinations {
 
 /// Calls the one of three typed functions that `Destinations` means.
 macro_rules! scatter {
-    ($to:expr, [$elements:ident $slices:ident $coordinates:ident], $base:expr, $($arg:expr),*) => {
+    ($to:expr, [$elements:ident $slices:ident $coordinates:ident], $base:expr, $indices:expr, $($arg:expr),*) => {
         match $to {
-            Destinations::Elements(axis) => prims::$elements($base, axis, $($arg),*),
-            Destinations::Slices(axis) => prims::$slices($base, axis, $($arg),*),
-            Destinations::Coordinates => prims::$coordinates($base, $($arg),*),
+            Destinations::Elements(axis) => {
+                prims::$elements($base, axis, $indices.indices_along($base.layout(), axis)?, $($arg),*)
+            }
+            Destinations::Slices(axis) => {
+                prims::$slices($base, axis, $indices.indices_along($base.layout(), axis)?, $($arg),*)
+            }
+            Destinations::Coordinates => prims::$coordinates($base, $indices.integers()?, $($arg),*),
         }
     };
 }
 
-impl AnyTensor {
-    /// This tensor, in a form that can be read as `i64` indices.
-    pub(crate) fn indices(&self) -> Result<Self> {
-        match self.dtype() {
-            // The largest would wrap, and count from the end. Their error shows `i64::MAX` instead.
-            DType::U64 => {
-                self.binary(Arithmetic::Minimum, &self.device().upload(&[i64::MAX as u64], [])?.into())
-            }
-            dtype => dispatch!(dtype, Int, |_T| Ok(self.clone())),
+/// From the bits of an index of `dtype` to an `i64`, for an axis of `len`.
+#[device]
+struct ToIndex {
+    dtype: DType,
+    len: usize,
+}
+
+#[device]
+impl Function<u64> for ToIndex {
+    type Output = i64;
+
+    fn call(&self, bits: u64) -> i64 {
+        // The largest would wrap, and count from the end.
+        if self.dtype == DType::U64 {
+            check_index(bits <= i64::MAX as u64, bits, self.len);
         }
+        self.dtype.decode(bits)
+    }
+}
+
+impl AnyTensor {
+    /// The elements, which must be integers, in a type that holds those of any.
+    pub(crate) fn integers(&self) -> Result<As<'_, i128>> {
+        dispatch!(self.dtype(), Int, |_T| Ok(self.read_as()))
+    }
+
+    /// The elements as indices along `axis` of `layout`. They take half the registers that `integers` would.
+    fn indices_along(&self, layout: &Strides, axis: isize) -> Result<Applied<Raw<'_>, ToIndex>> {
+        let to_index = ToIndex { dtype: self.dtype(), len: layout.shape()[layout.axis(axis)?] };
+        dispatch!(self.dtype(), Int, |_T| Ok(self.raw().apply(to_index)))
     }
 
     /// As [`prims::gather`].
     pub fn gather(&self, axis: isize, indices: &Self) -> Result<Self> {
-        let indices = indices.indices()?;
+        let indices = indices.indices_along(self.layout(), axis)?;
         with_bits!(self.dtype(), |Bits| Ok(Self::of_bits(
-            prims::gather(&self.bits::<Bits>()?, axis, indices.read_as::<i64>())?,
+            prims::gather(&self.bits::<Bits>()?, axis, indices)?,
             self.dtype()
         )))
     }
 
     /// As [`prims::index_select`].
     pub fn index_select(&self, axis: isize, indices: &Self) -> Result<Self> {
-        let indices = indices.indices()?;
+        let indices = indices.indices_along(self.layout(), axis)?;
         with_bits!(self.dtype(), |Bits| Ok(Self::of_bits(
-            prims::index_select(&self.bits::<Bits>()?, axis, indices.read_as::<i64>())?,
+            prims::index_select(&self.bits::<Bits>()?, axis, indices)?,
             self.dtype()
         )))
     }
 
     /// As [`prims::gather_nd`].
     pub fn gather_nd(&self, indices: &Self) -> Result<Self> {
-        let indices = indices.indices()?;
+        let indices = indices.integers()?;
         with_bits!(self.dtype(), |Bits| Ok(Self::of_bits(
-            prims::gather_nd(&self.bits::<Bits>()?, indices.read_as::<i64>())?,
+            prims::gather_nd(&self.bits::<Bits>()?, indices)?,
             self.dtype()
         )))
     }
 
     /// A copy with `updates`, converted to its type, at `indices`. Of several with one destination, the last wins.
     pub fn scatter(&self, to: Destinations, indices: &Self, updates: &Self) -> Result<Self> {
-        let (indices, updates) = (indices.indices()?, updates.of_type(self.dtype())?);
+        let updates = updates.of_type(self.dtype())?;
         with_bits!(self.dtype(), |Bits| {
-            let result = scatter!(to, [scatter index_copy scatter_nd], &self.bits::<Bits>()?, indices.read_as::<i64>(), &updates.bits()?);
+            let base = self.bits::<Bits>()?;
+            let result = scatter!(to, [scatter index_copy scatter_nd], &base, indices, &updates.bits()?);
             Ok(Self::of_bits(result?, self.dtype()))
         })
     }
@@ -92,10 +118,9 @@ impl AnyTensor {
             own @ (DType::F32 | DType::F64 | DType::U64) => own,
             _ => DType::I64,
         };
-        let (base, indices, updates) =
-            (self.of_type(wide)?, indices.indices()?, updates.of_type(self.dtype())?);
+        let (base, updates) = (self.of_type(wide)?, updates.of_type(self.dtype())?);
         let result: Result<Self> = dispatch!(wide, "wide types" [I64 i64, U64 u64, F32 f32, F64 f64], |T| {
-            let (base, indices, updates) = (base.typed::<T>()?, indices.read_as::<i64>(), updates.read_as::<T>());
+            let (base, updates) = (base.typed::<T>()?, updates.read_as::<T>());
             macro_rules! with {
                 ($op:expr) => {
                     scatter!(to, [scatter_reduce index_reduce scatter_nd_reduce], &base, indices, updates, $op)

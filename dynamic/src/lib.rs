@@ -7,6 +7,7 @@
 // The macros' output names `::warpwright`.
 extern crate warpwright_runtime as warpwright;
 
+mod attributes;
 mod dtype;
 mod elementwise;
 mod indexing;
@@ -17,10 +18,11 @@ mod raw;
 mod reduce;
 mod tensor;
 
+pub use attributes::Attributes;
 pub use dtype::{DType, Typed};
 pub use elementwise::{BinaryOp, UnaryOp};
 pub use indexing::Destinations;
-pub use onnx::{Attributes, onnx};
+pub use onnx::onnx;
 pub use reduce::Reduction;
 pub use tensor::AnyTensor;
 

@@ -1,8 +1,13 @@
 //! Softmax and the norms of layers.
 
-use crate::{AnyTensor, dispatch};
+use crate::raw::Encoded;
+use crate::{AnyTensor, DType, dispatch};
 use warpwright::Result;
-use warpwright_prims as prims;
+use warpwright_prims::__private::{layer_norm_into, rms_norm_into};
+use warpwright_prims::{self as prims, Number};
+
+/// A target of what `T` is computed in.
+type Computed<'a, T> = Encoded<'a, <T as Number>::Computed>;
 
 impl AnyTensor {
     /// As [`prims::softmax`].
@@ -15,26 +20,42 @@ impl AnyTensor {
         dispatch!(self.dtype().real()?, Float, |T| Ok(prims::log_softmax(self.read_as::<T>(), axes)?.into()))
     }
 
-    /// As [`prims::layer_norm`]. `weight` and `bias` are converted to the result's type.
+    /// As [`prims::layer_norm`]. `weight` and `bias` may have any type, and are not narrowed to the result's.
     pub fn layer_norm(&self, axes: &[isize], weight: &Self, bias: &Self, epsilon: f64) -> Result<Self> {
-        dispatch!(self.dtype().real()?, Float, |T| Ok(prims::layer_norm(
-            self.read_as::<T>(),
-            axes,
-            weight.read_as::<T>(),
-            bias.read_as::<T>(),
-            epsilon
-        )?
-        .into()))
+        let dtype = self.dtype().real()?;
+        dispatch!(self.type_beside(&[weight, bias])?, Float, |T| Self::written(
+            self.device(),
+            self.shape(),
+            dtype,
+            |target: Computed<T>| {
+                layer_norm_into(self.read_as::<T>(), axes, weight.read_as(), bias.read_as(), epsilon, target)
+            }
+        ))
     }
 
-    /// As [`prims::rms_norm`]. `weight` is converted to the result's type.
+    /// As [`prims::rms_norm`]. `weight` may have any type, and is not narrowed to the result's.
     pub fn rms_norm(&self, axes: &[isize], weight: &Self, epsilon: f64) -> Result<Self> {
-        dispatch!(self.dtype().real()?, Float, |T| Ok(prims::rms_norm(
-            self.read_as::<T>(),
-            axes,
-            weight.read_as::<T>(),
-            epsilon
-        )?
-        .into()))
+        self.rms_norm_as(axes, weight, epsilon, self.dtype().real()?)
+    }
+
+    pub(crate) fn rms_norm_as(
+        &self,
+        axes: &[isize],
+        weight: &Self,
+        epsilon: f64,
+        dtype: DType,
+    ) -> Result<Self> {
+        dispatch!(self.type_beside(&[weight])?, Float, |T| Self::written(
+            self.device(),
+            self.shape(),
+            dtype,
+            |target: Computed<T>| rms_norm_into(self.read_as::<T>(), axes, weight.read_as(), epsilon, target)
+        ))
+    }
+
+    /// The float type to read this tensor as, so that what it is computed in has the range of `weights` too.
+    fn type_beside(&self, weights: &[&Self]) -> Result<DType> {
+        let own = self.dtype().real()?;
+        Ok(if weights.iter().any(|weight| weight.dtype() == DType::F64) { DType::F64 } else { own })
     }
 }

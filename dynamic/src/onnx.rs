@@ -1,38 +1,9 @@
 //! Operators by their ONNX names.
 
-use crate::{AnyTensor, BinaryOp, DType, Destinations, Reduction, UnaryOp};
+use crate::{AnyTensor, Attributes, BinaryOp, DType, Destinations, Reduction, UnaryOp};
 use warpwright::{Error, Result};
-use warpwright_prims::Scan;
 use warpwright_prims::elementwise::{Arithmetic, Bitwise, Comparison, Not, Real, Test, Unary};
-
-/// The attributes of an ONNX node, by their names there. One that is `None` has the operator's default.
-///
-/// What newer operator sets pass as a small tensor (`axes`, `k`, the `axis` of `CumSum`) may be given here or as an input.
-/// An input has to be read back, which waits for the device.
-#[derive(Clone, Debug, Default)]
-#[allow(missing_docs, reason = "ONNX documents these")]
-pub struct Attributes {
-    pub axis: Option<isize>,
-    pub axes: Option<Vec<isize>>,
-    pub keepdims: Option<bool>,
-    pub noop_with_empty_axes: bool,
-    pub select_last_index: bool,
-    pub exclusive: bool,
-    pub reverse: bool,
-    pub k: Option<usize>,
-    pub largest: Option<bool>,
-    pub alpha: Option<f64>,
-    pub beta: Option<f64>,
-    pub epsilon: Option<f64>,
-    pub fmod: bool,
-    /// Whether `Gelu`'s `approximate` is `"tanh"`.
-    pub approximate: bool,
-    /// Whether `BitShift`'s `direction` is `"RIGHT"`.
-    pub shifts_right: bool,
-    pub reduction: Option<Reduction>,
-    pub perm: Option<Vec<isize>>,
-    pub to: Option<DType>,
-}
+use warpwright_prims::{Elementwise, Scan};
 
 fn unary(name: &str, attributes: &Attributes) -> Option<UnaryOp> {
     let alpha = |default: f64| attributes.alpha.unwrap_or(default);
@@ -126,18 +97,17 @@ fn reduction(name: &str) -> Option<Reduction> {
     })
 }
 
-/// The attribute if it is given, and else the numbers in `input`.
+/// The numbers that are given either as an attribute or as an input.
 fn listed(attribute: Option<Vec<isize>>, input: Option<&&AnyTensor>) -> Result<Vec<isize>> {
-    match (attribute, input) {
-        (None, Some(input)) => Ok(input
-            .indices()?
-            .of_type(DType::I64)?
-            .to_vec::<i64>()?
-            .into_iter()
-            .map(|number| number as isize)
-            .collect()),
-        (attribute, _) => Ok(attribute.unwrap_or_default()),
+    let Some(input) = input else { return Ok(attribute.unwrap_or_default()) };
+    if let Some(attribute) = attribute {
+        return Err(Error::Type(format!("the attribute {attribute:?} is also given as an input")));
     }
+    let fitting = |number: i128| {
+        isize::try_from(number)
+            .map_err(|_| Error::Shape(format!("{number} is too large for an axis or a count")))
+    };
+    input.integers()?.eval()?.to_vec()?.into_iter().map(fitting).collect()
 }
 
 /// Runs the ONNX operator `name`, and returns its outputs. `docs/dynamic.md` lists the names.
@@ -154,6 +124,7 @@ fn listed(attribute: Option<Vec<isize>>, input: Option<&&AnyTensor>) -> Result<V
 /// ```
 #[inline]
 pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Result<Vec<AnyTensor>> {
+    attributes.check(name)?;
     let needs = |what: &str| Error::Type(format!("the ONNX operator `{name}` needs {what}"));
     let (axis, keep, epsilon) = (
         |default: isize| attributes.axis.unwrap_or(default),
@@ -173,7 +144,12 @@ pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Resul
         ("Selu", _) if attributes.alpha.is_some_and(|alpha| alpha as f32 != 1.673_263_2) => {
             Err(needs("its default `alpha`"))
         }
+        ("Erf", [x]) => x.unary(Real::Erf)?.of_type(x.dtype()),
         (_, [x]) if let Some(op) = unary(name, attributes) => x.unary(op),
+        // The two would promote to `f64`, which does not hold every integer. Powers that wrap have the same bits unsigned.
+        ("Pow", [x, y]) if x.dtype().is_signed() && y.dtype() == DType::U64 => {
+            x.cast(DType::U64)?.binary(Arithmetic::Pow, y)?.cast(x.dtype())
+        }
         ("Pow", [x, y]) => x.binary(Arithmetic::Pow, y)?.of_type(x.dtype()),
         (_, [x, rest @ ..])
             if let Some(op) = binary(name, attributes)
@@ -231,7 +207,10 @@ pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Resul
             x.layer_norm(&trailing(x)?, scale, &x.device().zeros::<u8>([])?.into(), epsilon)
         }
         ("LayerNormalization", [x, scale, bias]) => x.layer_norm(&trailing(x)?, scale, bias, epsilon),
-        ("RMSNormalization", [x, scale]) => x.rms_norm(&trailing(x)?, scale, epsilon),
+        ("RMSNormalization", [x, scale]) => {
+            let dtype = if scale.dtype().is_float() { scale.dtype() } else { x.dtype().real()? };
+            x.rms_norm_as(&trailing(x)?, scale, epsilon, dtype)
+        }
         ("Gather", [x, indices]) => x.index_select(axis(0), indices),
         ("GatherElements", [x, indices]) => x.gather(axis(0), indices),
         ("GatherND", [x, indices]) => x.gather_nd(indices),
@@ -241,7 +220,7 @@ pub fn onnx(name: &str, inputs: &[&AnyTensor], attributes: &Attributes) -> Resul
         ("ScatterND", [x, indices, updates]) => scatter(x, Destinations::Coordinates, indices, updates),
         ("Where", [mask, then, otherwise]) => mask.select(then, otherwise),
         ("Clip", [x, low, high]) => x.binary(Arithmetic::Maximum, low)?.binary(Arithmetic::Minimum, high),
-        ("Cast", [x]) => x.cast(attributes.to.ok_or_else(|| needs("the attribute `to`"))?),
+        ("Cast", [x]) => x.cast_saturating(attributes.to.ok_or_else(|| needs("the attribute `to`"))?),
         ("Identity", [x]) => Ok((*x).clone()),
         ("Concat", [_, ..]) => {
             AnyTensor::concat(inputs, attributes.axis.ok_or_else(|| needs("the attribute `axis`"))?)

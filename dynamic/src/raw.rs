@@ -86,7 +86,8 @@ fn bind_width<A, B, C, D>(widths: &Widths<A, B, C, D>, binder: &mut Binder) {
     binder.variant(&<Reader as DeviceType>::VARIANTS[index]);
 }
 
-impl Source for Raw<'_> {
+// SAFETY: it binds the variant of its width, and then forwards to that view.
+unsafe impl Source for Raw<'_> {
     type Item = u64;
     type Reader = Reader;
 
@@ -124,7 +125,8 @@ pub struct Encoded<'a, T>(
 #[device]
 pub struct Encoder<T>(Writer, DType, PhantomData<T>);
 
-impl<T: Convert> Target for Encoded<'_, T> {
+// SAFETY: it binds the fields of its writer in their order, and forwards to the one tensor that it holds.
+unsafe impl<T: Convert> Target for Encoded<'_, T> {
     type Item = T;
     type Writer = Encoder<T>;
 

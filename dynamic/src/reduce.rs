@@ -98,7 +98,7 @@ impl Job for Segmenting<'_> {
         op: O,
         dtype: DType,
     ) -> Result<AnyTensor> {
-        let results = prims::reduce_segments(x.read_as::<T>(), op, self.0, Offsets(self.1.read_as::<i64>()))?;
+        let results = prims::reduce_segments(x.read_as::<T>(), op, self.0, Offsets(self.1.integers()?))?;
         AnyTensor::written(x.device(), results.shape(), dtype, |target| prims::copy(&results, target))
     }
 }
@@ -226,13 +226,7 @@ impl AnyTensor {
     /// As [`prims::reduce_segments`] with [`Offsets`], and the operators of [`scan`](Self::scan).
     #[inline]
     pub fn reduce_segments(&self, op: Reduction, axis: isize, offsets: &Self) -> Result<Self> {
-        run_common(
-            Segmenting(axis, &offsets.indices()?),
-            self,
-            op,
-            op.result(self.dtype())?,
-            "reduction of segments",
-        )
+        run_common(Segmenting(axis, offsets), self, op, op.result(self.dtype())?, "reduction of segments")
     }
 }
 

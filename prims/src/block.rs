@@ -38,6 +38,7 @@ pub(crate) fn across_teams<T: Element>(
     identity: T,
     combine: impl Fn(T, T) -> T,
 ) -> Sequence<(T, T)> {
+    assert!(BLOCK_DIM.is_multiple_of(WARP_SIZE), "a block's collectives need a multiple of 32 threads");
     let (warps, columns) = (BLOCK_DIM / WARP_SIZE, own.len() * team.stride);
     let (values, column) =
         (shared_slice::<T>((warps + 1) * columns), |i: usize| i * team.stride + LANE_POS % team.stride);

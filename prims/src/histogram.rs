@@ -1,12 +1,11 @@
 //! The histogram engine. A block counts in shared memory, in a copy for each lane if there is room, so that it is as
 //! quick when all values fall in one bin. With more bins than fit there, it keeps those that it meets first.
 
-use crate::elementwise::number::has_fractions;
 use crate::segments::check_flat;
 use crate::sort::search::partition_point;
 use crate::source::{Read, Source, Traversal, full_width, leading_strides, locate, scalar};
 use crate::tuning::{HISTOGRAM_BYTES, HISTOGRAM_RUNS};
-use crate::{Elementwise, Key, Number, linspace};
+use crate::{Key, Number};
 use std::cmp::Reverse;
 use std::ops::RangeInclusive;
 use std::sync::atomic::Ordering::Relaxed;
@@ -42,14 +41,10 @@ impl Binning {
                 usize::cast_from(value)
             }
             Self::Even { low, high, step, scale } => {
-                // The guess may be off from what the edges say. They are NumPy's, so those of floats are rounded to their type.
+                // The edges are NumPy's in `f64`, which holds every float exactly. The first guess may be off by one.
                 let x = f64::cast_from(value);
-                let edge = |i: usize| low + i as f64 * step;
-                let reaches = |i: usize| {
-                    if has_fractions::<T>() { value >= edges.read([0, 0, i]) } else { x >= edge(i) }
-                };
-                let is_inside = reaches(0)
-                    & if has_fractions::<T>() { value <= edges.read([0, 0, bins]) } else { x <= high };
+                let reaches = |i: usize| x >= low + i as f64 * step;
+                let is_inside = (x >= low) & (x <= high);
                 let mut bin = (((x - low) * scale) as u32 as usize).min(bins - 1);
                 bin -= usize::from(is_inside & !reaches(bin));
                 // Rounding may put several edges at one value.
@@ -189,13 +184,6 @@ fn count<T: Number, R: Read<Item = T>, E: Read<Item = T>>(
     });
 }
 
-fn check_bins(bins: usize) -> Result<()> {
-    match bins < u32::MAX as usize {
-        true => Ok(()),
-        false => Err(Error::Shape(format!("a histogram has fewer than {} bins, not {bins}", u32::MAX))),
-    }
-}
-
 /// The blocks that share each of `lines` lines of `len` elements, which they read in runs of `width`.
 pub(crate) fn blocks_per_line(device: &Device, lines: usize, len: usize, width: usize) -> usize {
     let resident =
@@ -211,7 +199,9 @@ fn run<T: Number, S: Source<Item = T>>(
     bins: usize,
 ) -> Result<DeviceTensor<i64>> {
     let (device, shape) = locate(source)?;
-    check_bins(bins)?;
+    if bins >= u32::MAX as usize {
+        return Err(Error::Shape(format!("a histogram has fewer than {} bins, not {bins}", u32::MAX)));
+    }
     let (mut totals, len, width) = (
         device.zeros([bins])?,
         warpwright::Strides::contiguous(&shape)?.len(),
@@ -247,6 +237,7 @@ fn run<T: Number, S: Source<Item = T>>(
 /// How many elements fall in each of `bins` even parts of `range`, as NumPy's `histogram`.
 ///
 /// A bin holds its lower edge, and the last its upper edge too. NaN and elements outside `range` are not counted.
+/// Edges and elements are compared in `f64`, whatever the element type. A range of one value is widened by 0.5 each way.
 ///
 /// ```
 /// # extern crate warpwright_runtime as warpwright;
@@ -260,18 +251,15 @@ pub fn histogram<T: Number>(
     bins: usize,
     range: RangeInclusive<f64>,
 ) -> Result<DeviceTensor<i64>> {
-    let (low, high) = range.into_inner();
+    let (low, high) = match range.into_inner() {
+        (low, high) if low == high => (low - 0.5, high + 0.5),
+        ends => ends,
+    };
     let (step, scale) = ((high - low) / bins as f64, bins as f64 / (high - low));
     if !(step > 0.0 && step.is_finite() && scale.is_finite()) {
         return Err(Error::Shape(format!("cannot cut the range from {low} to {high} into {bins} bins")));
     }
-    let binning = Binning::Even { low, high, step, scale };
-    if !has_fractions::<T>() {
-        return run(&source, binning, &scalar(T::default()), bins);
-    }
-    check_bins(bins)?;
-    let edges = linspace(locate(&source)?.0, low, high, bins + 1).cast::<T>().eval()?;
-    run(&source, binning, &&edges, bins)
+    run(&source, Binning::Even { low, high, step, scale }, &scalar(T::default()), bins)
 }
 
 #[kernel]

@@ -56,8 +56,14 @@ pub use source::{
     positions, scalar,
 };
 
-/// What `warpwright-dynamic` needs to be a source and a target. It may change in any release.
+mod sealed {
+    /// Other crates cannot name this, and so cannot implement the traits that need it. The engines trust their answers.
+    pub trait Sealed {}
+}
+
+/// What `warpwright-dynamic` needs beyond the public items. It may change in any release.
 #[doc(hidden)]
 pub mod __private {
+    pub use crate::normalize::{layer_norm_into, rms_norm_into};
     pub use crate::source::{At, Layout, Patch, Read, Traversal, ViewReader, ViewWriter, Write};
 }

@@ -69,6 +69,12 @@ pub const SCATTER_SHORT_LINE: usize = 16;
 pub const SCATTER_FEW_STEPS: usize = 1 << 24;
 pub const SCATTER_LONGEST_SEARCH: usize = 1024;
 
+/// The most updates of one destination that a searching scatter adds in sequence.
+pub const SCATTER_CHAIN: usize = 16;
+
+/// The elements of a slice that one thread computes when an in-place scatter rehearses its lazy updates.
+pub const REHEARSED_ELEMENTS: usize = 64;
+
 /// The bytes of states in a brick of a scatter whose lines are short, and the bytes across that it takes if they fit.
 pub const BRICK_BYTES: usize = 16 << 10;
 pub const BRICK_STRIP_BYTES: usize = 64;
@@ -78,7 +84,11 @@ pub const BRICK_RUNS: usize = 4;
 pub const BRICK_CLAIMS: usize = 8192;
 pub const BRICK_ROUNDS: u32 = 6;
 
-/// The most runs of 32 updates that may meet in one element of a brick. It bounds a sum's rounding error.
+/// The most partial sums that a brick adds to one `f32` or `f64` in sequence without keeping the rounding errors. Keeping
+/// them slows a block whose updates often meet by about half.
+pub const BRICK_PLAIN_CHAIN: usize = 128;
+
+/// The most runs of 32 updates that may meet in one element of a brick. So many roundings in `f32` stay below one of `f16`.
 pub const BRICK_CHAIN: usize = 4096;
 
 /// The updates that a multiprocessor takes into bricks in the time of a launch, of a small scatter by sorting, and of each
@@ -99,6 +109,9 @@ pub const MERGE_BYTES: usize = 56 << 10;
 pub const RADIX_BLOCK: usize = 384;
 pub const RADIX_BYTES: usize = 96;
 pub const RADIX_KEYS: usize = 24;
+
+/// The bytes of the largest value that a radix sort moves with its key.
+pub const RADIX_LARGEST_VALUE: usize = 64;
 
 /// The tiles that a radix sort looks back at together.
 pub const RADIX_LOOKS: usize = 4;

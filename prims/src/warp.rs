@@ -15,6 +15,15 @@ pub(crate) struct Team {
 
 #[device]
 impl Team {
+    /// A team of a size that a user has chosen.
+    fn of_neighbours(lanes: usize) -> Self {
+        assert!(
+            lanes.is_power_of_two() && lanes <= WARP_SIZE,
+            "a team has a power of two of lanes up to 32, not {lanes}"
+        );
+        Self { lanes, stride: 1 }
+    }
+
     /// The caller's place in its team.
     pub fn own(self) -> usize {
         LANE_POS / self.stride % self.lanes
@@ -61,13 +70,13 @@ impl Team {
 /// Combines the values of a team. Every lane gets the result.
 #[device]
 pub fn reduce<T: Element>(value: T, lanes: usize, combine: impl Fn(T, T) -> T) -> T {
-    Team { lanes, stride: 1 }.reduce(value, combine)
+    Team::of_neighbours(lanes).reduce(value, combine)
 }
 
 /// Combines the values of a team up to and including the caller's.
 #[device]
 pub fn scan<T: Element>(value: T, lanes: usize, combine: impl Fn(T, T) -> T) -> T {
-    Team { lanes, stride: 1 }.scan(value, combine)
+    Team::of_neighbours(lanes).scan(value, combine)
 }
 
 /// What a team's values combine to before the caller's, and in all.
@@ -78,7 +87,7 @@ pub fn prefix_and_total<T: Element>(
     identity: T,
     combine: impl Fn(T, T) -> T,
 ) -> (T, T) {
-    Team { lanes, stride: 1 }.prefix_and_total(value, identity, combine)
+    Team::of_neighbours(lanes).prefix_and_total(value, identity, combine)
 }
 
 /// The lanes whose `value >> shift` agrees with the caller's in the one bit of `mask`. In Rust it takes twice the instructions.
@@ -95,6 +104,7 @@ unsafe fn agreeing(value: u32, shift: u32, mask: u32, ones: u32) -> u32 {
 /// A bit for each lane whose `value` has the caller's lowest `bits` bits. For a few bits it beats `warp::match_any`.
 #[device]
 pub fn peers(value: u32, bits: u32) -> u32 {
+    assert!(bits <= u32::BITS, "a value has 32 bits, not {bits}");
     let (mut peers, ones) = (u32::MAX, warp::ballot(true));
     // The assembler moves the bits of one register to predicates together, and with more than four it can run out of those.
     #[unroll]

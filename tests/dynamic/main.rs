@@ -162,7 +162,31 @@ fn moves_keep_the_type_and_indices_may_have_any() {
     check(indices.sort(Sort::flat().descending()), U16, &[2.0, 2.0, 0.0]);
     check(indices.bincount(3), I64, &[1.0, 0.0, 2.0]);
     assert_error(x.gather(0, &x), &["integers", "F8E4M3"]);
-    assert_error(x.gather(0, &flat(&[1e30], U64)).unwrap().to_bytes(), &["out of bounds"]);
+}
+
+#[test]
+fn a_huge_index_is_reported_with_its_value() {
+    let (x, huge) = (flat(&[1.0, 2.0, 4.0], F32), flat(&[1e30], U64));
+    let (value, one) = (u64::MAX.to_string(), flat(&[1.0], F32));
+    for result in [
+        x.gather(0, &huge),
+        x.index_select(0, &huge),
+        x.gather_nd(&huge),
+        x.scatter(Destinations::Elements(0), &huge, &one),
+        x.scatter_reduce(Destinations::Slices(0), &huge, &one, Reduction::Sum),
+        x.reduce_segments(Reduction::Sum, 0, &huge.repeat(&[2]).unwrap()),
+    ] {
+        assert_error(result.unwrap().to_bytes(), &[&value, "length 3"]);
+    }
+    assert_error(onnx("ReduceSum", &[&x, &huge], &Attributes::default()), &[&value]);
+    check(x.gather_nd(&flat(&[-1.0], I8)), F32, &[4.0]);
+}
+
+#[test]
+fn weights_are_not_narrowed_to_the_input() {
+    let (x, large) = (flat(&[-1.0, 1.0], F16), flat(&[1e5], F32));
+    check(x.layer_norm(&[0], &large, &flat(&[1e5, -1e5], F64), 0.0), F16, &[0.0, 0.0]);
+    check(flat(&[0.0, 0.0], F16).rms_norm(&[0], &large, 1.0), F16, &[0.0, 0.0]);
 }
 
 #[test]
@@ -250,4 +274,42 @@ fn onnx_operators_have_their_defaults_and_types() {
     assert_error(run("Conv", &[&x], none()), &["`Conv`"]);
     assert_error(run("Add", &[&x], none()), &["`Add`", "1 inputs"]);
     assert_error(run("Cast", &[&x], none()), &["`to`"]);
+}
+
+#[test]
+fn onnx_results_have_the_types_of_the_specification() {
+    let run = |name: &str, inputs: &[&AnyTensor], attributes: Attributes| {
+        onnx(name, inputs, &attributes).map(|mut outputs| outputs.remove(0))
+    };
+    let exact = || Attributes { epsilon: Some(0.0), ..Attributes::default() };
+    check(run("RMSNormalization", &[&flat(&[1.0, 1.0], F16), &flat(&[1e5], F32)], exact()), F32, &[1e5, 1e5]);
+    check(
+        run("RMSNormalization", &[&flat(&[1e30, 1e30], F64), &flat(&[2.0], F16)], exact()),
+        F16,
+        &[2.0, 2.0],
+    );
+    check(run("Erf", &[&flat(&[0.0, 9.0], I32)], Attributes::default()), I32, &[0.0, 1.0]);
+    let power = run("Pow", &[&flat(&[-3.0], I64), &flat(&[39.0], U64)], Attributes::default());
+    assert_eq!(power.unwrap().to_vec::<i64>().unwrap(), [(-3i64).pow(39)]);
+
+    let infinite = flat(&[f64::NEG_INFINITY], F32);
+    check(infinite.cast(F8E5M2), F8E5M2, &[f64::NEG_INFINITY]);
+    check(
+        run("Cast", &[&infinite], Attributes { to: Some(F8E5M2), ..Attributes::default() }),
+        F8E5M2,
+        &[-57344.0],
+    );
+}
+
+#[test]
+fn onnx_ignores_no_attribute() {
+    let (x, index, none) = (flat(&[1.0, 2.0], F32), flat(&[0.0], I64), Attributes::default);
+    assert_error(
+        onnx("ReduceSum", &[&x], &Attributes { axis: Some(0), ..none() }),
+        &["`ReduceSum`", "`axis`"],
+    );
+    assert_error(onnx("Relu", &[&x], &Attributes { reverse: true, ..none() }), &["`reverse`"]);
+    let batched = Attributes { others: vec!["batch_dims".into()], ..none() };
+    assert_error(onnx("GatherND", &[&x, &index], &batched), &["`batch_dims`"]);
+    assert_error(onnx("CumSum", &[&x, &index], &Attributes { axis: Some(0), ..none() }), &["also given"]);
 }

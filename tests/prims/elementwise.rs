@@ -116,15 +116,24 @@ fn casts_between_all_pairs_are_those_of_rust() {
                 [x.cast() => |x| x as i8, x.cast() => |x| x as i16, x.cast() => |x| x as i32, x.cast() => |x| x as i64, x.cast() => |x| x as f32, x.cast() => |x| x as f64]
                 [x.cast() => |x| x as u8, x.cast() => |x| x as u16, x.cast() => |x| x as u32, x.cast() => |x| x as u64, x.cast() => |x| x != 0 as $from]
                 [x.cast() => |x| f16::from_f64(x as f64), x.cast() => |x| bf16::from_f64(x as f64),
-                 x.cast() => |x| F8E4M3::from_f64(x as f64), x.cast() => |x| F8E5M2::from_f64(x as f64)]
+                 x.cast() => |x| F8E4M3::from_f64(x as f64), x.cast() => |x| to_e5m2(x as f64)]
             }
         })*};
     }
     each!(i8 u16 i32 u64 f32 f64);
 }
 
+/// The `float8` crate's conversion, but for infinities, which that saturates.
+fn to_e5m2(x: f64) -> F8E5M2 {
+    match x {
+        f64::INFINITY => F8E5M2::from_bits(0x7c),
+        f64::NEG_INFINITY => F8E5M2::from_bits(0xfc),
+        _ => F8E5M2::from_f64(x),
+    }
+}
+
 #[test]
-fn eight_bit_floats_convert_as_their_crate_does() {
+fn eight_bit_floats_round_to_even_and_keep_their_infinities() {
     let device = device();
     let inputs = Vec::from_iter((0..=255).map(|bits| (F8E4M3::from_bits(bits), F8E5M2::from_bits(bits))));
     let (a, b): (Vec<_>, Vec<_>) = inputs.iter().copied().unzip();
@@ -133,6 +142,7 @@ fn eight_bit_floats_convert_as_their_crate_does() {
     check! { inputs:
         [a.cast() => |x: Both| x.0.to_f32(), b.cast() => |x: Both| x.1.to_f32(), a.cast() => |x: Both| x.0.to_f32() as i8,
          b.cast() => |x: Both| F8E4M3::from_f32(x.1.to_f32()), a.cast() => |x: Both| x.0.to_f16()]
+        [b.cast::<F8E5M2>().cast() => |x: Both| x.1.to_f32(), a.cast::<F8E4M3>().cast() => |x: Both| x.0.to_f32()]
     }
     // Every tie is an `f16`. Its neighbours in `f64` would become ties if they were rounded twice.
     let ties = (0..=u16::MAX).step_by(32).map(|bits| f16::from_bits(bits).to_f64()).filter(|x| !x.is_nan());
@@ -145,6 +155,6 @@ fn eight_bit_floats_convert_as_their_crate_does() {
     );
     assert_eq!(
         wide.bitcast::<u8>().unwrap().to_vec().unwrap(),
-        Vec::from_iter(inputs.iter().map(|&x| F8E5M2::from_f64(x).to_bits()))
+        Vec::from_iter(inputs.iter().map(|&x| to_e5m2(x).to_bits()))
     );
 }

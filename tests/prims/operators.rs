@@ -97,6 +97,12 @@ fn nan_is_skipped_on_request() {
         op::SkipNan(op::Variance { ddof: 0 }),
     );
     assert_eq!(all(&[f32::NAN, 5.0, f32::NAN, 1.0], skipping), (6.0, 3.0, (5.0, 3), 4.0));
-    assert_eq!(format!("{:?}", all(&[f32::NAN; 4], skipping)), "(0.0, NaN, (NaN, -1), NaN)");
+    let device = device();
+    let missing = prims::reduce(&upload(&device, &[f32::NAN; 4]), skipping, 0).unwrap();
+    assert_error(missing.to_vec(), &["are NaN", "no position"]);
+    let late = upload(&device, &[f32::NAN, 2.0]);
+    assert_eq!(values(prims::scan(&late, op::SkipNan(op::ArgMax), 0)), [-1, 1]);
+    let without_positions = (skipping.0, skipping.1, skipping.3);
+    assert_eq!(format!("{:?}", all(&[f32::NAN; 4], without_positions)), "(0.0, NaN, NaN)");
     assert_eq!(format!("{:?}", all(&[f32::NAN; 4], op::SkipNan((op::Max, op::Sum)))), "(NaN, 0.0)");
 }

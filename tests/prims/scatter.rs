@@ -1,6 +1,6 @@
 use crate::common::views::{Sample, coordinates, position};
 use crate::common::*;
-use crate::{random_shape, rounds, values};
+use crate::{assert_close, random_shape, rounds, values};
 use fastrand::Rng;
 use warpwright::Cause;
 use warpwright::prelude::*;
@@ -164,6 +164,20 @@ fn every_reduction_includes_the_old_element() {
 }
 
 #[test]
+fn the_mean_of_integers_is_exact() {
+    fn check<T: Int + prims::Number>(value: T) {
+        let device = device();
+        for picks in [1, 1000, 3001] {
+            let (base, indices) = (upload(&device, &[value]), device.zeros::<u8>([picks]).unwrap());
+            let mean = prims::scatter_reduce(&base, 0, &indices, prims::scalar(value), op::Mean);
+            assert_eq!(values(mean), [value]);
+        }
+    }
+    check(30_001i16);
+    check(u64::MAX - 2);
+}
+
+#[test]
 fn elements_without_updates_stay_whatever_the_operator() {
     let device = device();
     for picks in [16, 17, 3000] {
@@ -285,16 +299,62 @@ fn operators_get_no_positions_on_any_plan() {
 }
 
 #[test]
-fn a_fault_in_lazy_updates_that_are_sorted_touches_no_other_element() {
-    let (device, picks) = (device(), 140_001);
-    let (mut x, table) = (upload(&device, &[5, 6, 7]), upload(&device, &[1]));
-    let lookups = prims::generate(&device, [picks], device_fn!(|i: usize| u8::from(i == 77)));
-    let (indices, updates) =
-        (device.zeros::<u8>([picks]).unwrap(), prims::indexed(&table, 0, lookups).unwrap());
-    events::assert_reaches(&["by sorting carries=true"], || {
-        prims::scatter_reduce_in_place(&mut x, 0, &indices, updates, op::Sum).unwrap();
+fn a_fault_in_a_lazy_operand_drops_no_other_update_on_any_plan() {
+    let device = device();
+    let plans = ["by searching", "in bricks", "by sorting carries=true", "by sorting carries=false"];
+    events::assert_reaches(&plans, || {
+        for (len, picks, row) in [(900, 9, 70), (3, 2000, 1), (3, 140_001, 1), (90, 33_000, 5)] {
+            let indices = prims::generate(&device, [picks], device_fn!(|i: usize| i % 2));
+            let faulty = 4 * row + row / 2;
+            let ones =
+                prims::generate(&device, [picks, row], device_fn!(|i: usize| 1 / i64::from(i != faulty)));
+            let mut x = device.zeros::<i64>([len, row]).unwrap();
+            prims::index_reduce_in_place(&mut x, 0, indices, ones, op::Sum).unwrap();
+            assert_eq!(fault_of(x.to_vec()).cause, Cause::DivisionByZero);
+            x.clear_fault();
+            let mut expected = vec![0; len * row];
+            expected[..row].fill(picks.div_ceil(2) as i64 - 1);
+            expected[row..2 * row].fill(picks as i64 / 2);
+            assert!(x.to_vec().unwrap() == expected, "{picks} rows of {row}");
+        }
     });
-    assert_eq!(fault_of(x.to_vec()).cause, Cause::OutOfBounds { index: 1, length: 1 });
-    x.clear_fault();
-    assert_eq!(x.to_vec().unwrap(), [140_005, 6, 7]);
+
+    let (table, lookups) = (upload(&device, &[1, 2]), upload(&device, &[1, 5, 0]));
+    for is_put in [false, true] {
+        let mut x = device.zeros::<i32>([4]).unwrap();
+        let indices = prims::indexed(&table, 0, &lookups).unwrap();
+        match is_put {
+            true => prims::index_put_in_place(&mut x, &[indices], lookups.add(10)).unwrap(),
+            false => prims::scatter_in_place(&mut x, 0, indices, lookups.add(10)).unwrap(),
+        }
+        assert_eq!(fault_of(x.to_vec()).cause, Cause::OutOfBounds { index: 5, length: 2 });
+        x.clear_fault();
+        assert_eq!(x.to_vec().unwrap(), [0, 10, 11, 0]);
+    }
+}
+
+#[test]
+fn many_updates_of_one_element_round_little_on_any_plan() {
+    let device = device();
+    events::assert_reaches(&["by searching", "in bricks", "by sorting"], || {
+        for (len, picks) in [(3_000_000, 1000), (2, 4100), (2, 60_000), (2, 140_001)] {
+            let indices = device.zeros::<u8>([picks]).unwrap();
+            // Beside the second old element, even 32 updates together are less than half a unit in the last place.
+            for old in [0.0, 2f32.powi(27)] {
+                let mut x = prims::full(&device, [len], old).unwrap();
+                prims::scatter_reduce_in_place(&mut x, 0, &indices, prims::scalar(0.1), op::Sum).unwrap();
+                let found = x.slice(0, ..1).unwrap().to_vec().unwrap()[0];
+                let expected = f64::from(old) + picks as f64 * f64::from(0.1f32);
+                assert_close(found.into(), expected, 4.0 * f64::from(f32::EPSILON) * expected, (len, picks));
+            }
+        }
+    });
+    // No batch of a block has many updates of one element here, but there are many batches.
+    let spread = prims::positions(&device, [1, 180 * 700]).rem(700);
+    let base = device.zeros::<f64>([1, 700]).unwrap();
+    for sum in values(prims::scatter_add(&base, 1, spread, prims::scalar(0.1))) {
+        assert_close(sum, 18.0, 10.0 * 18.0 * f64::EPSILON, "spread updates");
+    }
+    let (base, indices) = (upload(&device, &[f32::INFINITY]), device.zeros::<u8>([100]).unwrap());
+    assert_eq!(values(prims::scatter_add(&base, 0, &indices, prims::scalar(1.0))), [f32::INFINITY]);
 }

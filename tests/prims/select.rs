@@ -76,7 +76,8 @@ fn histograms_agree_with_their_edges() {
         assert!(values(prims::histogram(&x.tensor, bins, -0.9..=1.1)) == expected, "{bins}");
         assert!(values(prims::histogram_edges(&x.tensor, &upload(&device, &edges))) == expected, "{bins}");
     }
-    assert_eq!(values(prims::histogram(&upload(&device, &[0.07f32, 0.1]), 10, 0.0..=0.1))[6..], [0, 1, 0, 1]);
+    // In `f32`, both lie just above their decimal values.
+    assert_eq!(values(prims::histogram(&upload(&device, &[0.07f32, 0.1]), 10, 0.0..=0.1))[6..], [0, 1, 0, 0]);
     assert_error(prims::histogram(&x.tensor, 0, 0.0..=1.0), &["0 bins"]);
     assert_error(
         prims::histogram_edges(&x.tensor, &upload(&device, &[0.0, 2.0, 1.0])).unwrap().to_vec(),

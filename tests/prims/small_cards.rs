@@ -35,6 +35,16 @@ fn plans_fit_the_smallest_card() {
     );
 }
 
+#[test]
+fn a_radix_sort_takes_values_of_any_size() {
+    let device = Device::simulator_with(0, 64 << 10);
+    let keys = prims::generate(&device, [8800], device_fn!(|i: usize| (i % 2) as u8));
+    let large = prims::generate(&device, [8800], device_fn!(|i: usize| [i; 24]));
+    let (_, moved) = prims::sort_pairs(keys, large, 0).unwrap();
+    let expected = (0..8800).step_by(2).chain((1..8800).step_by(2));
+    assert!(moved.to_vec().unwrap().into_iter().eq(expected.map(|i| [i; 24])));
+}
+
 /// Adds up each of 16 counters, and gives the last.
 #[device]
 struct Counters;

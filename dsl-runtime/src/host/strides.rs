@@ -125,7 +125,7 @@ impl Strides {
     }
 
     /// Whether two positions may share an element: some stride does not clear all the smaller ones.
-    pub(super) fn may_overlap(&self) -> bool {
+    pub fn may_overlap(&self) -> bool {
         let mut axes = self.merged();
         axes.sort_unstable_by_key(|(_, stride)| stride.unsigned_abs());
         let extend = |reach: usize, &(len, stride): &(usize, isize)| {

@@ -20,7 +20,8 @@ pub trait Convert: Element {
     /// The same value as a scalar.
     fn to_exact(self) -> Self::Exact;
 
-    /// As [`Scalar::cast_from`]. An 8-bit float rounds to even and saturates, as the `float8` crate does.
+    /// As [`Scalar::cast_from`]. An 8-bit float rounds to even, and finite values saturate. An infinity stays one in
+    /// [`F8E5M2`], and saturates in [`F8E4M3`], which has none.
     fn from_scalar<T: Scalar>(value: T) -> Self;
 
     /// Converts with one rounding.
@@ -53,14 +54,15 @@ fn rounded_to_odd<T: Scalar>(value: T) -> f32 {
     f32::from_bits((near.to_bits() - u32::from(kept > exact)) | u32::from(kept != exact))
 }
 
-/// The bits of the nearest float of that format, up to `largest`.
+/// The bits of the nearest float of that format, up to `largest`. An infinite `value` gets the bits `infinity`.
 #[device(track_caller)]
-fn encode(value: f32, fraction_bits: u32, bias: u32, largest: f32) -> u8 {
+fn encode(value: f32, fraction_bits: u32, bias: u32, largest: f32, infinity: u32) -> u8 {
     // Adding a power of two whose last place is the result's last place has the hardware do the rounding.
     let size = value.abs().min(largest);
     let exponent = (size.to_bits() >> 23).max(128 - bias);
     let ruler = f32::from_bits((exponent + 23 - fraction_bits) << 23);
     let bits = (size + ruler).to_bits() - ruler.to_bits() + ((exponent + bias - 128) << fraction_bits);
+    let bits = if value.is_infinite() { infinity } else { bits };
     (if value.is_nan() { 0x7f } else { bits } | value.to_bits() >> 31 << 7) as u8
 }
 
@@ -76,7 +78,7 @@ fn decode_e5m2(bits: u8) -> f32 {
 }
 
 macro_rules! formats {
-    ($($ty:ident: $fraction_bits:literal, $bias:literal, $largest:literal, $decode:ident, $to:ident, $from:ident;)*) => {$(
+    ($($ty:ident: $fraction_bits:literal, $bias:literal, $largest:literal, $infinity:literal, $decode:ident, $to:ident, $from:ident;)*) => {$(
         impl Element for $ty {}
 
         // SAFETY: it is a transparent wrapper of a `u8`.
@@ -111,13 +113,13 @@ macro_rules! formats {
             }
 
             fn from_scalar<T: Scalar>(value: T) -> Self {
-                $from(encode(rounded_to_odd(value), $fraction_bits, $bias, $largest))
+                $from(encode(rounded_to_odd(value), $fraction_bits, $bias, $largest, $infinity))
             }
         }
     )*};
 }
 
 formats! {
-    F8E4M3: 3, 7, 448.0, decode_e4m3, e4m3_bits, e4m3_from_bits;
-    F8E5M2: 2, 15, 57344.0, decode_e5m2, e5m2_bits, e5m2_from_bits;
+    F8E4M3: 3, 7, 448.0, 0x7e, decode_e4m3, e4m3_bits, e4m3_from_bits;
+    F8E5M2: 2, 15, 57344.0, 0x7c, decode_e5m2, e5m2_bits, e5m2_from_bits;
 }

@@ -1,15 +1,19 @@
 //! What an index means.
 
-use crate::source::{Read, Source, Traversal, locate};
+use crate::source::{Read, Source, Traversal, broadcast_all, locate};
 use std::ops::Range;
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, check_index};
+
+/// A position that lies on no axis, so that a scatter skips its update.
+pub const NO_POSITION: u64 = u64::MAX;
 
 /// The position that `index` means on an axis of `len`, and whether there is one.
 #[device]
 pub fn try_resolve<I: Int>(index: I, len: usize) -> (usize, bool) {
     let position = usize::cast_from(index).wrapping_add(if index.is_negative() { len } else { 0 });
-    (position, (position < len) & (I::cast_from(usize::cast_from(index)) == index))
+    let fits = size_of::<I>() <= size_of::<isize>() || I::cast_from(isize::cast_from(index)) == index;
+    (position, (position < len) & fits)
 }
 
 /// That position, or a fault that shows `index` as it was given.
@@ -20,17 +24,27 @@ pub fn resolve<I: Int>(index: I, len: usize) -> usize {
     position
 }
 
-/// A bad coordinate leaves a position that is out of range too, so that a scatter skips it.
+/// A bad coordinate leaves [`NO_POSITION`].
 #[kernel]
 fn flatten<R: Read<Item: Int>>(coordinates: &R, lens: Sequence<usize>, positions: &mut [u64]) {
     if ABSOLUTE_POS < positions.len() {
-        positions[ABSOLUTE_POS] = u64::MAX;
+        positions[ABSOLUTE_POS] = NO_POSITION;
         let mut position = 0;
         #[unroll]
         for (axis, &len) in lens.iter().enumerate() {
             position = position * len + resolve(coordinates.read([0, ABSOLUTE_POS, axis]), len);
         }
         positions[ABSOLUTE_POS] = position as u64;
+    }
+}
+
+/// Takes one more axis of `len` into row-major `positions`. A fault leaves [`NO_POSITION`], which stays.
+#[kernel]
+fn append_axis<R: Read<Item: Int>>(indices: &R, len: usize, positions: &mut [u64]) {
+    let Some(position) = positions.get_mut(ABSOLUTE_POS) else { return };
+    let before = std::mem::replace(position, NO_POSITION);
+    if before != NO_POSITION {
+        *position = before * len as u64 + resolve(indices.read([0, 0, ABSOLUTE_POS]), len) as u64;
     }
 }
 
@@ -60,4 +74,21 @@ pub fn positions_of<I: Source<Item: Int>>(
         &mut positions,
     )?;
     Ok((positions, count))
+}
+
+/// Row-major positions within the first axes of `shape`, from one source of indices for each of those axes.
+pub fn positions_of_each<I: Source<Item: Int>>(
+    device: &Device,
+    indices: &[I],
+    shape: &[usize],
+) -> Result<DeviceTensor<u64>> {
+    if indices.is_empty() || indices.len() > shape.len() {
+        return Err(Error::Shape(format!("cannot index the shape {shape:?} along {} axes", indices.len())));
+    }
+    let mut positions = device.zeros(broadcast_all(indices)?)?;
+    let (grid, flat) = (Grid::covering(positions.len()), Traversal::flat(positions.shape(), 1));
+    for (index, &len) in indices.iter().zip(shape) {
+        append_axis::launch(device, grid, flat.of(index), len, &mut positions)?;
+    }
+    Ok(positions)
 }

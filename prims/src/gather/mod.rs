@@ -116,12 +116,22 @@ pub(crate) fn elements<S: Source, I: Source<Item: Int>>(
 }
 
 /// [`index_select`] as a lazy source, which runs inside the primitive that reads it.
+///
+/// It refuses the target of an [`update`](crate::update), whose other elements may already be overwritten.
 pub fn indexed<S: Source, I: Source<Item: Int>>(
     source: S,
     axis: isize,
     indices: I,
 ) -> Result<impl Source<Item = S::Item>> {
     let axis = Strides::contiguous(&source.shape()?)?.axis(axis)?;
+    let mut is_updated = false;
+    source.for_each_layout(&mut |layout| is_updated |= layout.is_updated);
+    if is_updated {
+        return Err(Error::Launch(
+            "`indexed` cannot read a tensor while `update` overwrites it; `index_select` copies it first"
+                .into(),
+        ));
+    }
     rows(source, axis..axis + 1, indices)
 }
 
@@ -207,5 +217,6 @@ pub fn embedding_bag<S: Source, I: Source<Item: Int>, O: Operator<S::Item>>(
     bags: impl Segments,
 ) -> Result<DeviceTensor<O::Output>> {
     crate::segments::check_flat(&indices, "the indices of bags")?;
-    reduce_segments(indexed(table, 0, indices)?, op, 0, bags)
+    let axis = Strides::contiguous(&table.shape()?)?.axis(0)?;
+    reduce_segments(rows(table, axis..axis + 1, indices)?, op, 0, bags)
 }

@@ -45,7 +45,8 @@ impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Picked<S, I, ROWS> {
     }
 }
 
-impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Source for Picked<S, I, ROWS> {
+// SAFETY: it binds its source for a traversal of that source's own axes, and its reader checks each index.
+unsafe impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Source for Picked<S, I, ROWS> {
     type Item = S::Item;
     type Reader = Picker<S::Reader, I::Reader>;
 
@@ -69,7 +70,10 @@ impl<S: Source, I: Source<Item: Int>, const ROWS: bool> Source for Picked<S, I, 
         let (before, after) = (0..self.axes.start, self.shape.len() - self.inner..self.shape.len());
         let strides = [self.strides(before.clone()), self.strides(after.clone())];
         let [outer, inner] = strides.each_ref().map(|strides| {
-            Access::new(Layout { shape: &self.shape, strides, size: 1, address: 0 }, traversal)
+            Access::new(
+                Layout { shape: &self.shape, strides, size: 1, address: 0, is_updated: false },
+                traversal,
+            )
         });
         let in_runs = ROWS && inner.is_dense() && self.shape[after.clone()].iter().any(|&len| len > 1);
         let shape: Dims =

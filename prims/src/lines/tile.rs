@@ -1,7 +1,7 @@
 //! The elements that one thread holds in registers.
 
 use crate::block;
-use crate::op::{Operator, combine_all};
+use crate::op::{Operator, combine_all, fold_tree};
 use crate::source::{At, Read, Write};
 use crate::warp::Team;
 use warpwright::prelude::*;
@@ -406,6 +406,29 @@ impl Tile {
         combine_all(op, &states)
     }
 
+    /// As `fold`. Large states are costly to combine, so whole pieces are lifted as one run if the operator allows it.
+    fn fold_at_once<T: Copy, O: Operator<T>>(
+        &self,
+        op: &O,
+        pieces: &[Piece],
+        values: &[Sequence<T>],
+    ) -> O::State {
+        let pays = size_of::<O::State>() > size_of::<u64>() && self.pieces > 1;
+        if pays && O::COMMUTES && !O::USES_POSITIONS {
+            let len = self.piece_len;
+            let is_whole =
+                Sequence::from_fn(self.pieces, |i| pieces[i].counts[0] & pieces[i].counts[len - 1]);
+            if fold_tree(&is_whole, |a, b| a & b) {
+                return op.lift_run(
+                    &Sequence::from_fn(self.pieces * len, |i| values[i / len][i % len]),
+                    0,
+                    1,
+                );
+            }
+        }
+        self.fold(op, pieces, values)
+    }
+
     /// The state of each line in the part of the caller's warp. `keep` gets the number and the elements of each tile of it.
     pub fn fold_part<R: Read, O: Operator<R::Item>>(
         &self,
@@ -422,7 +445,7 @@ impl Tile {
             let held = self.load(source, lines, place, &pieces);
             keep(tile, &held);
             totals = Sequence::from_fn(self.lines, |line| {
-                op.combine(totals[line], self.fold(op, &pieces, &held[line]))
+                op.combine(totals[line], self.fold_at_once(op, &pieces, &held[line]))
             });
         }
         self.across_lanes(op, &totals)

@@ -2,7 +2,7 @@
 
 use super::copy;
 use super::create::fill;
-use crate::source::{Source, locate};
+use crate::source::{Source, check_output, locate};
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, Storage, StorageMut, Strides, TensorBase};
 
@@ -17,13 +17,6 @@ pub enum Padding<T> {
     Reflect,
     /// `[2, 3, 1, 2, 3]`
     Wrap,
-}
-
-pub(crate) fn check_output(target: &[usize], result: &[usize]) -> Result<()> {
-    match target == result {
-        true => Ok(()),
-        false => Err(Error::Shape(format!("the result has the shape {result:?}, and the output {target:?}"))),
-    }
 }
 
 fn too_long() -> Error {
@@ -72,7 +65,7 @@ pub fn concat_into<S: Source>(
     target: &mut TensorBase<impl StorageMut<Element = S::Item>>,
 ) -> Result<()> {
     let ((_, shape, position), mut start) = (joined(parts, axis, false)?, 0);
-    check_output(target.layout().shape(), &shape)?;
+    check_output(&target, &shape)?;
     parts.iter().try_for_each(|part| {
         let len = part.shape()?[position];
         start += len;
@@ -92,7 +85,7 @@ pub fn stack_into<S: Source>(
     axis: isize,
     target: &mut TensorBase<impl StorageMut<Element = S::Item>>,
 ) -> Result<()> {
-    check_output(target.layout().shape(), &joined(parts, axis, true)?.1)?;
+    check_output(&target, &joined(parts, axis, true)?.1)?;
     parts.iter().enumerate().try_for_each(|(i, part)| copy(part, &mut target.index_axis_mut(axis, i)?))
 }
 
@@ -126,7 +119,7 @@ pub fn repeat_into<S: Storage>(
     target: &mut TensorBase<impl StorageMut<Element = S::Element>>,
 ) -> Result<()> {
     let (shape, counts) = (view.layout().shape(), counts.as_ref());
-    check_output(target.layout().shape(), &grown(shape, counts, usize::checked_mul)?)?;
+    check_output(&target, &grown(shape, counts, usize::checked_mul)?)?;
     let once: Dims = shape.iter().flat_map(|&len| [1, len]).collect();
     let often: Dims = shape.iter().zip(counts).flat_map(|(&len, &count)| [count, len]).collect();
     copy(&view.reshape(once)?, &mut target.reshape_mut(often)?)
@@ -164,7 +157,7 @@ pub fn pad_into<S: Storage>(
     target: &mut TensorBase<impl StorageMut<Element = S::Element>>,
 ) -> Result<()> {
     let (shape, amounts) = (view.layout().shape(), amounts.as_ref());
-    check_output(target.layout().shape(), &padded(shape, amounts)?)?;
+    check_output(&target, &padded(shape, amounts)?)?;
     for (axis, (&len, &(before, after))) in shape.iter().zip(amounts).enumerate() {
         let (name, most) = match padding {
             Padding::Constant(_) => continue,

@@ -5,6 +5,7 @@ pub(crate) mod create;
 mod kernels;
 mod plan;
 
+use crate::sealed::Sealed;
 use crate::source::{Current, Lazy, Operands, Source, Target, check_broadcasts, full_width, lazy, locate};
 use crate::tuning::BLOCK;
 use kernels::{map_patches, map_runs};
@@ -55,6 +56,7 @@ pub fn contiguous<S: Source>(source: S) -> Result<DeviceTensor<S::Item>> {
 /// ```
 pub fn copy<S: Source, T: Target<Item = S::Item>>(source: S, target: T) -> Result<()> {
     check_broadcasts(&source.shape()?, target.first_layout().shape)?;
+    target.check_writable()?;
     run(&source, &target)
 }
 
@@ -77,7 +79,7 @@ pub fn update<'a, M: StorageMut, S: Source<Item = M::Element>>(
 }
 
 /// A tuple of up to four elements.
-pub trait Fields: Element {
+pub trait Fields: Element + Sealed {
     /// A tensor for each field.
     type Tensors;
 
@@ -101,6 +103,8 @@ pub fn unzip<S: Source<Item: Fields>>(source: S) -> Result<<S::Item as Fields>::
 
 macro_rules! fields {
     ($(($($name:ident $index:tt),*))*) => {$(
+        impl<$($name),*> Sealed for ($($name,)*) {}
+
         impl<$($name: Element),*> Fields for ($($name,)*) {
             type Tensors = ($(DeviceTensor<$name>,)*);
 

@@ -26,7 +26,7 @@ pub fn normalize_lines<
         op,
         &tile.across_lanes(op, &Sequence::from_fn(tile.lines, |line| tile.fold(op, &pieces, &held[line]))),
     );
-    let results = Sequence::from_fn(tile.lines, |line| op.finish(totals[line], lines.len));
+    let results = Sequence::from_fn(tile.lines, |line| op.finish_reduction(totals[line], lines.len));
     tile.store(target, lines, &place, &pieces, |line, piece, i| {
         function.call((held[line][piece][i], results[line]))
     });
@@ -82,7 +82,7 @@ pub fn normalize_parts<
             missing => part = missing as usize,
         }
     };
-    let results = Sequence::from_fn(tile.lines, |line| op.finish(totals[line], lines.len));
+    let results = Sequence::from_fn(tile.lines, |line| op.finish_reduction(totals[line], lines.len));
     #[unroll(1)]
     for own in 0..tiles {
         let (pieces, held) =

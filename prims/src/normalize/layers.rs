@@ -2,14 +2,14 @@
 
 use super::{normalize, normalize_into};
 use crate::elementwise::IntoSource;
-use crate::op::{Finished, L2Norm, LogSumExp, Moments, Scaled, Variance, shifted_exp};
-use crate::source::{Function, Source, Through, Zip, check_broadcasts, locate};
-use crate::{Axes, Number};
+use crate::op::units::{inverse_unit, unit_of};
+use crate::op::{
+    Exponentials, Finished, L2Norm, LogSumExp, Moments, Operator, Scaled, SumExp, Variance, shifted_exp,
+};
+use crate::source::{Function, Source, Target, Through, Zip, check_broadcasts, check_output, locate};
+use crate::{Axes, Elementwise, Number};
 use warpwright::Result;
 use warpwright::prelude::*;
-
-type Real<S> = <<S as Source>::Item as Number>::Real;
-type Computed<S> = <<S as Source>::Item as Number>::Computed;
 
 /// `e^x` over its sum along `axes`, without overflow. Minus infinity gives 0, and a line of nothing else NaN.
 ///
@@ -24,7 +24,7 @@ pub fn softmax<T: Number>(source: impl Source<Item = T>, axes: impl Axes) -> Res
     let share = device_fn!(|x: T, line: (T::Computed, T::Computed)| T::Real::cast_from(
         shifted_exp::<T>(T::Computed::cast_from(x) - line.0) * line.1
     ));
-    normalize(source, Finished(LogSumExp, Shares::Plain), axes, share)
+    normalize(source, Finished(SumExp, Shares), axes, share)
 }
 
 /// The logarithm of [`softmax`], computed directly.
@@ -35,14 +35,17 @@ pub fn log_softmax<T: Number>(
     let share = device_fn!(|x: T, line: (T::Computed, T::Computed)| T::Real::cast_from(
         T::Computed::cast_from(x) - line.0 - line.1
     ));
-    normalize(source, Finished(LogSumExp, Shares::Logarithmic), axes, share)
+    normalize(source, Finished(LogSumExp, Shares), axes, share)
 }
 
-/// From the state of `LogSumExp`, what to subtract, and then what to multiply by or to subtract.
+/// From the state of a line, what to subtract from each element, and then what to multiply by or to subtract.
 #[device]
-enum Shares {
-    Plain,
-    Logarithmic,
+struct Shares;
+
+/// Beside an infinite term, no share is defined.
+#[device]
+fn finite_or_nan<F: Float>(sum: F) -> F {
+    if sum.is_finite() { sum } else { F::NAN }
 }
 
 #[device]
@@ -50,34 +53,78 @@ impl<F: Float> Function<(Scaled<F>, usize)> for Shares {
     type Output = (F, F);
 
     fn call(&self, (state, _): (Scaled<F>, usize)) -> (F, F) {
-        let sum = if state.sum.is_finite() { state.sum } else { F::NAN };
-        (state.scale, if let Shares::Plain = self { sum.recip() } else { sum.ln() })
+        (state.scale, finite_or_nan(state.sum).recip())
     }
 }
 
-/// From a state, what to subtract and what to multiply by, with this added under the root.
 #[device]
-struct Spread<F>(F);
-
-#[device]
-impl<F: Float> Function<(Moments<F>, usize)> for Spread<F> {
+impl<F: Float> Function<(Exponentials<F>, usize)> for Shares {
     type Output = (F, F);
 
-    fn call(&self, (state, _): (Moments<F>, usize)) -> (F, F) {
-        (state.mean, (state.squares / state.count + self.0).sqrt().recip())
+    fn call(&self, (state, _): (Exponentials<F>, usize)) -> (F, F) {
+        (state.largest, finite_or_nan(state.rest).ln_1p())
+    }
+}
+
+/// How a line's elements are standardised: `(x * per_unit - mean) * factor`. In the line's unit, no step overflows.
+#[device]
+#[derive(Clone, Copy)]
+struct Standard<F> {
+    per_unit: F,
+    mean: F,
+    factor: F,
+}
+
+/// The function from the state of a line to its [`Standard`].
+#[device]
+struct Epsilon<F> {
+    /// The square root of epsilon's absolute value, with its sign. It is a length, and so scales as the elements do.
+    root: F,
+    /// Keeps a positive epsilon from vanishing beside a large unit, which would make a constant line NaN.
+    is_positive: bool,
+}
+
+impl<F: Float> Epsilon<F> {
+    fn new(epsilon: f64) -> Self {
+        Self { root: F::cast_from(epsilon.abs().sqrt().copysign(epsilon)), is_positive: epsilon > 0.0 }
     }
 }
 
 #[device]
-impl<F: Float> Function<(Scaled<F>, usize)> for Spread<F> {
-    type Output = (F, F);
-
-    fn call(&self, (state, count): (Scaled<F>, usize)) -> (F, F) {
-        (F::ZERO, ((state.sum / F::cast_from(count)).sqrt() * state.scale).hypot(self.0.sqrt()).recip())
+impl<F: Float> Epsilon<F> {
+    fn standard(&self, line: Moments<F>) -> Standard<F> {
+        let line = line.in_unit(line.unit.max(unit_of(self.root.abs())));
+        let per_unit = inverse_unit(line.unit);
+        let root = self.root * per_unit;
+        let epsilon = if self.is_positive { (root * root).max(F::MIN_POSITIVE) } else { root * root.abs() };
+        Standard { per_unit, mean: line.mean, factor: (line.squares / line.count + epsilon).sqrt().recip() }
     }
 }
 
-/// `(x - mean) / sqrt(variance + epsilon) * weight + bias` along `axes`, rounded once.
+#[device]
+impl<F: Float> Function<(Moments<F>, usize)> for Epsilon<F> {
+    type Output = Standard<F>;
+
+    fn call(&self, (state, _): (Moments<F>, usize)) -> Standard<F> {
+        self.standard(state)
+    }
+}
+
+#[device]
+impl<F: Float> Function<(Scaled<F>, usize)> for Epsilon<F> {
+    type Output = Standard<F>;
+
+    fn call(&self, (state, count): (Scaled<F>, usize)) -> Standard<F> {
+        self.standard(Moments {
+            count: F::cast_from(count),
+            unit: state.scale,
+            mean: F::ZERO,
+            squares: state.sum,
+        })
+    }
+}
+
+/// `(x - mean) / sqrt(variance + epsilon) * weight + bias` along `axes`, rounded once and without overflow.
 ///
 /// `weight` and `bias` are scalars, or sources that broadcast to the shape of `source`.
 ///
@@ -96,14 +143,30 @@ pub fn layer_norm<T: Number, WeightKind, BiasKind>(
     bias: impl IntoSource<T::Real, BiasKind>,
     epsilon: f64,
 ) -> Result<DeviceTensor<T::Real>> {
-    let finish = Spread(T::Computed::cast_from(epsilon));
-    standardize(
-        &source,
-        &Finished(Variance { ddof: 0 }, finish),
-        &axes,
-        weight.into_source(),
-        bias.into_source(),
-    )
+    let (device, shape) = locate(&source)?;
+    let mut output = device.uninit(&shape)?;
+    layer_norm_into(
+        source,
+        axes,
+        weight.into_source().cast(),
+        bias.into_source().cast(),
+        epsilon,
+        &mut output,
+    )?;
+    Ok(output)
+}
+
+/// As [`layer_norm`], with weights of the type that is computed in, into any float `target` of the shape of `source`.
+pub fn layer_norm_into<T: Number>(
+    source: impl Source<Item = T>,
+    axes: impl Axes,
+    weight: impl Source<Item = T::Computed>,
+    bias: impl Source<Item = T::Computed>,
+    epsilon: f64,
+    target: impl Target<Item: Float>,
+) -> Result<()> {
+    let op = Finished(Variance { ddof: 0 }, Epsilon::<T::Computed>::new(epsilon));
+    standardize(&source, &op, &axes, Zip((weight, bias)), target)
 }
 
 /// `x / sqrt(mean(x^2) + epsilon) * weight` along `axes`, rounded once and without overflow.
@@ -113,31 +176,40 @@ pub fn rms_norm<T: Number, WeightKind>(
     weight: impl IntoSource<T::Real, WeightKind>,
     epsilon: f64,
 ) -> Result<DeviceTensor<T::Real>> {
-    let finish = Spread(T::Computed::cast_from(epsilon));
-    standardize(
-        &source,
-        &Finished(L2Norm, finish),
-        &axes,
-        weight.into_source(),
-        crate::scalar(-T::Real::ZERO),
-    )
+    let (device, shape) = locate(&source)?;
+    let mut output = device.uninit(&shape)?;
+    rms_norm_into(source, axes, weight.into_source().cast(), epsilon, &mut output)?;
+    Ok(output)
 }
 
-/// `op` gives what to subtract, and then what to multiply by.
-fn standardize<T: Number, S: Source<Item = T>>(
-    source: &S,
-    op: &impl crate::op::Operator<T, Output = (Computed<S>, Computed<S>)>,
+/// As [`rms_norm`], in the way of [`layer_norm_into`].
+pub fn rms_norm_into<T: Number>(
+    source: impl Source<Item = T>,
+    axes: impl Axes,
+    weight: impl Source<Item = T::Computed>,
+    epsilon: f64,
+    target: impl Target<Item: Float>,
+) -> Result<()> {
+    let op = Finished(L2Norm, Epsilon::<T::Computed>::new(epsilon));
+    standardize(&source, &op, &axes, Zip((weight, crate::scalar(-T::Computed::ZERO))), target)
+}
+
+/// Standardises each line, multiplies by the first field of `affine` and adds the second.
+fn standardize<T: Number, Out: Float>(
+    source: &impl Source<Item = T>,
+    op: &impl Operator<T, Output = Standard<T::Computed>>,
     axes: &impl Axes,
-    weight: impl Source<Item = Real<S>>,
-    bias: impl Source<Item = Real<S>>,
-) -> Result<DeviceTensor<Real<S>>> {
-    let ((device, shape), affine) = (locate(source)?, Zip((weight, bias)));
+    affine: impl Source<Item = (T::Computed, T::Computed)>,
+    target: impl Target<Item = Out>,
+) -> Result<()> {
+    let shape = source.shape()?;
     check_broadcasts(&affine.shape()?, &shape)?;
-    let mut output = device.uninit(&shape)?;
-    let standard =
-        device_fn!(|x: T, line: (T::Computed, T::Computed)| (T::Computed::cast_from(x) - line.0) * line.1);
-    let scale = device_fn!(|x: T::Computed, affine: (T::Real, T::Real)| {
-        T::Real::cast_from(x.mul_add(T::Computed::cast_from(affine.0), T::Computed::cast_from(affine.1)))
+    check_output(&target, &shape)?;
+    let standard = device_fn!(|x: T, line: Standard<T::Computed>| {
+        T::Computed::cast_from(x).mul_add(line.per_unit, -line.mean) * line.factor
     });
-    normalize_into(source, op, axes, standard, &Through::new(affine, scale, &mut output)).map(|()| output)
+    let scale = device_fn!(|x: T::Computed, affine: (T::Computed, T::Computed)| {
+        Out::cast_from(x.mul_add(affine.0, affine.1))
+    });
+    normalize_into(source, op, axes, standard, &Through::new(affine, scale, target))
 }

@@ -3,7 +3,7 @@
 mod kernels;
 mod layers;
 
-pub use layers::{layer_norm, log_softmax, rms_norm, softmax};
+pub use layers::{layer_norm, layer_norm_into, log_softmax, rms_norm, rms_norm_into, softmax};
 
 use crate::lines::{Arrangement, Budget, Exchange, Plan};
 use crate::op::Operator;

@@ -6,8 +6,9 @@ use crate::source::Function;
 use warpwright::prelude::*;
 
 /// Implements `Operator<T>` for a wrapper whose first field is an `O`, and which differs from that only in `finish`.
+/// A second block is its `finish_reduction`.
 macro_rules! refinish {
-    ($([$($generics:tt)*] $ty:ty: |$this:ident, $state:ident, $count:ident| -> $output:ty { $finish:expr })*) => {$(
+    ($([$($generics:tt)*] $ty:ty: |$this:ident, $state:ident, $count:ident| -> $output:ty { $finish:expr } $({ $reduction:expr })?)*) => {$(
         #[device]
         impl<$($generics)*> Operator<T> for $ty {
             type State = O::State;
@@ -16,6 +17,7 @@ macro_rules! refinish {
             const USES_POSITIONS: bool = O::USES_POSITIONS;
             const KEEPS_ONE: bool = O::KEEPS_ONE;
             const NEEDS_ELEMENTS: bool = O::NEEDS_ELEMENTS;
+            const ROUNDS: bool = O::ROUNDS;
 
             fn identity(&self) -> O::State {
                 self.0.identity()
@@ -32,6 +34,15 @@ macro_rules! refinish {
             fn finish(&self, $state: O::State, $count: usize) -> $output {
                 let $this = self;
                 $finish
+            }
+
+            $(fn finish_reduction(&self, $state: O::State, $count: usize) -> $output {
+                let $this = self;
+                $reduction
+            })?
+
+            fn rounding_error(&self, left: O::State, right: O::State) -> O::State {
+                self.0.rounding_error(left, right)
             }
 
             fn lift_run(&self, values: &[T], first: usize, step: usize) -> O::State
@@ -58,7 +69,8 @@ refinish! {
 
 /// An operator that leaves NaN out, as NumPy's `nansum`, `nanmax` and so on: `SkipNan(Sum)`.
 ///
-/// If all elements are NaN, the extremes give NaN, and their positions -1.
+/// If all elements are NaN, an extreme is NaN, and a reduction to its position is a fault, as it is an error in NumPy.
+/// A scan gives the position -1 until it has met a number.
 #[device]
 #[derive(Clone, Copy, Debug)]
 pub struct SkipNan<O>(pub O);
@@ -85,8 +97,13 @@ impl<T: Scalar, O: Operator<T>> Operator<T> for SkipNan<O> {
     }
 
     fn finish(&self, (state, count): (O::State, usize), _: usize) -> O::Output {
-        let state = if count == 0 { self.0.all_missing(T::cast_from(f32::NAN)) } else { state };
+        let state = if count == 0 { self.0.all_missing(T::cast_from(f32::NAN), false) } else { state };
         self.0.finish(state, count)
+    }
+
+    fn finish_reduction(&self, (state, count): (O::State, usize), _: usize) -> O::Output {
+        let state = if count == 0 { self.0.all_missing(T::cast_from(f32::NAN), true) } else { state };
+        self.0.finish_reduction(state, count)
     }
 }
 
@@ -117,8 +134,12 @@ macro_rules! tuples {
                 ($(self.$index.finish(state.$index, count),)*)
             }
 
-            fn all_missing(&self, nan: T) -> Self::State {
-                ($(self.$index.all_missing(nan),)*)
+            fn finish_reduction(&self, state: Self::State, count: usize) -> Self::Output {
+                ($(self.$index.finish_reduction(state.$index, count),)*)
+            }
+
+            fn all_missing(&self, nan: T, is_reduction: bool) -> Self::State {
+                ($(self.$index.all_missing(nan, is_reduction),)*)
             }
 
             fn lift_run(&self, values: &[T], first: usize, step: usize) -> Self::State {

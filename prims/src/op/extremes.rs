@@ -92,6 +92,11 @@ macro_rules! extremes {
                 $finish
             }
 
+            fn all_missing(&self, nan: T, is_reduction: bool) -> (T, usize) {
+                assert!(!is_reduction, "all elements of a line are NaN and are skipped, so its extreme has no position");
+                (nan, usize::MAX)
+            }
+
             fn lift_run(&self, values: &[T], first: usize, step: usize) -> (T, usize) {
                 let (best, mut found) = ($best(values), values.len() as u32 - 1);
                 #[unroll]

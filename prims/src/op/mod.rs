@@ -2,17 +2,21 @@
 
 mod combinators;
 mod extremes;
+mod log_sum_exp;
+mod moments;
 mod scaled;
 mod sums;
+pub(crate) mod units;
 
 pub use combinators::SkipNan;
 pub(crate) use combinators::{Finished, refinish};
 pub use extremes::{ArgMax, ArgMin, Max, MaxAbs, MaxWithIndex, Min, MinWithIndex};
-pub(crate) use scaled::shifted_exp;
-pub use scaled::{L2Norm, LogSumExp, LpNorm, Scaled};
+pub use log_sum_exp::{Exponentials, LogSumExp};
+pub use moments::{Mean, Moments, Std, Totals, Variance};
+pub use scaled::{L2Norm, LpNorm, Scaled};
+pub(crate) use scaled::{SumExp, shifted_exp};
 pub use sums::{
-    Accumulate, All, Any, CountNonzero, L1Norm, Mean, Moments, Prod, Std, Sum, SumSquares, Variance,
-    WrappingProd, WrappingSum,
+    Accumulate, All, Any, CountNonzero, L1Norm, Prod, Sum, SumSquares, WrappingProd, WrappingSum,
 };
 
 use warpwright::prelude::*;
@@ -56,6 +60,12 @@ pub trait Operator<T>: DeviceValue {
     const KEEPS_ONE: bool = false;
     /// Whether reducing no elements is an error.
     const NEEDS_ELEMENTS: bool = false;
+    /// Whether a scatter that combines many states in sequence must keep their `rounding_error`.
+    #[doc(hidden)]
+    const ROUNDS: bool = false;
+    /// Whether it is [`Mean`], which a scatter of integers computes exactly instead.
+    #[doc(hidden)]
+    const IS_MEAN: bool = false;
 
     /// The state of no elements.
     fn identity(&self) -> Self::State;
@@ -66,9 +76,21 @@ pub trait Operator<T>: DeviceValue {
     /// The result for a state of `count` elements.
     fn finish(&self, state: Self::State, count: usize) -> Self::Output;
 
-    /// The state that [`SkipNan`] finishes if every element is `nan`.
+    /// As `finish`, for a whole line or segment rather than a scan's prefix or a scatter's destination.
     #[doc(hidden)]
-    fn all_missing(&self, nan: T) -> Self::State {
+    fn finish_reduction(&self, state: Self::State, count: usize) -> Self::Output {
+        self.finish(state, count)
+    }
+
+    /// What `combine` loses of these two states, as a state.
+    #[doc(hidden)]
+    fn rounding_error(&self, _left: Self::State, _right: Self::State) -> Self::State {
+        self.identity()
+    }
+
+    /// The state that [`SkipNan`] finishes if every element is `nan`, in a reduction or elsewhere.
+    #[doc(hidden)]
+    fn all_missing(&self, nan: T, _is_reduction: bool) -> Self::State {
         if Self::NEEDS_ELEMENTS { self.lift(nan, usize::MAX) } else { self.identity() }
     }
 

@@ -1,11 +1,12 @@
 //! Operators that sum terms which would overflow, and so keep them relative to the largest.
 
+use super::units::{inverse_unit, unit_of};
 use super::{Operator, fold_tree};
 use crate::Number;
 use warpwright::prelude::*;
 use warpwright::{Error, Result};
 
-/// The state of [`LogSumExp`], [`L2Norm`] and [`LpNorm`].
+/// The state of [`L2Norm`] and [`LpNorm`].
 #[device]
 #[derive(Clone, Copy, Debug)]
 pub struct Scaled<F> {
@@ -15,10 +16,10 @@ pub struct Scaled<F> {
     pub sum: F,
 }
 
-/// `ln(sum(e^x))`, without overflow.
+/// The sum of `e^x` relative to the largest term, which is what a softmax divides by.
 #[device]
 #[derive(Clone, Copy, Debug)]
-pub struct LogSumExp;
+pub(crate) struct SumExp;
 
 /// `sqrt(sum(x^2))`, without overflow or underflow.
 #[device]
@@ -50,10 +51,26 @@ pub(crate) fn shifted_exp<T: Number>(x: T::Computed) -> T::Computed {
     }
 }
 
-/// The power of two just below a normal `size`. Dividing by it is exact.
 #[device]
-fn power_of_two<F: Float>(size: F) -> F {
-    F::from_bits(size.to_bits() & F::INFINITY.to_bits())
+impl LpNorm {
+    /// The order, or the nearest that is positive and finite in `F` too.
+    fn order<F: Float>(&self) -> F {
+        F::cast_from(self.0).max(F::MIN_POSITIVE).min(F::MAX)
+    }
+}
+
+/// The smallest subnormal number.
+#[device]
+fn least_positive<F: Float>() -> F {
+    F::from_bits(F::Bits::ONE)
+}
+
+/// `(x / scale)^p`.
+#[device]
+fn relative_power<F: Float>(x: F, scale: F, p: F) -> F {
+    let ratio = x / scale;
+    // For a small `p`, the ratio may underflow although its power counts.
+    if p < F::ONE && ratio < F::MIN_POSITIVE { ((x.log2() - scale.log2()) * p).exp2() } else { ratio.powf(p) }
 }
 
 #[device]
@@ -64,7 +81,7 @@ fn scaled_root<F: Float>(Scaled { scale, sum }: Scaled<F>, p: F) -> F {
 }
 
 macro_rules! scaled {
-    ($($name:ident from $least:ident, $this:ident {
+    ($($name:ident from $least:expr, $this:ident {
         size |$element:ident| $size:expr, round |$largest:ident| $round:expr, term |$x:ident, $scale:ident| $term:expr, |$state:ident| $finish:expr
     })*) => {$(
         #[device]
@@ -75,7 +92,7 @@ macro_rules! scaled {
             const USES_POSITIONS: bool = false;
 
             fn identity(&self) -> Scaled<T::Computed> {
-                Scaled { scale: T::Computed::$least, sum: T::Computed::ZERO }
+                Scaled { scale: $least, sum: T::Computed::ZERO }
             }
 
             fn lift(&self, value: T, _: usize) -> Scaled<T::Computed> {
@@ -98,7 +115,7 @@ macro_rules! scaled {
                     let $element = T::Computed::cast_from(values[i]);
                     $size
                 });
-                let $largest = fold_tree(&sizes, |a, b| a.max(b)).max(T::Computed::$least).min(T::Computed::MAX);
+                let $largest = fold_tree(&sizes, |a, b| a.max(b)).max($least).min(T::Computed::MAX);
                 let ($this, $scale) = (self, $round);
                 let terms = Sequence::from_fn(values.len(), |i| {
                     let $x = sizes[i];
@@ -111,19 +128,19 @@ macro_rules! scaled {
 }
 
 scaled! {
-    LogSumExp from MIN, _op {
-        size |x| x, round |largest| largest, term |x, scale| shifted_exp::<T>(x - scale), |state| state.scale + state.sum.ln()
+    SumExp from T::Computed::MIN, _op {
+        size |x| x, round |largest| largest, term |x, scale| shifted_exp::<T>(x - scale), |state| state.sum
     }
-    L2Norm from MIN_POSITIVE, _op {
+    L2Norm from T::Computed::MIN_POSITIVE, _op {
         size |x| x.abs(),
-        round |largest| power_of_two(largest),
-        term |x, scale| (x * scale.recip()) * (x * scale.recip()),
+        round |largest| unit_of(largest),
+        term |x, scale| (x * inverse_unit(scale)) * (x * inverse_unit(scale)),
         |state| state.scale * state.sum.sqrt()
     }
-    LpNorm from MIN_POSITIVE, op {
+    LpNorm from least_positive::<T::Computed>(), op {
         size |x| x.abs(),
         round |largest| largest,
-        term |x, scale| (x / scale).powf(T::Computed::cast_from(op.0)),
-        |state| scaled_root(state, T::Computed::cast_from(op.0))
+        term |x, scale| relative_power(x, scale, op.order()),
+        |state| scaled_root(state, op.order())
     }
 }

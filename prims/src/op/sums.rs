@@ -1,6 +1,7 @@
 //! Operators that add or multiply.
 
 use super::{Operator, fold_tree};
+use crate::elementwise::number::{has_fractions, is_nan};
 use crate::elementwise::{Arithmetic, Bits, Number};
 use warpwright::prelude::*;
 
@@ -10,27 +11,77 @@ pub trait Accumulate: Number {
     type Wide: Numeric;
     /// The result: `Wide` for integers and `bool`, and the type itself for floats.
     type Total: Numeric;
+    /// Whether it is a float whose partial sums have no more digits than the result.
+    #[doc(hidden)]
+    const ADDS_IN_OWN_FLOAT: bool;
 }
 
 macro_rules! accumulate {
-    ($($($ty:ty)* => $wide:ty, $total:ty;)*) => {$($(
+    ($($($ty:ty)* => $wide:ty, $total:ty, $adds_in_own_float:literal;)*) => {$($(
         impl Accumulate for $ty {
             type Wide = $wide;
             type Total = $total;
+            const ADDS_IN_OWN_FLOAT: bool = $adds_in_own_float;
         }
     )*)*};
 }
 
 accumulate! {
-    bool i8 i16 i32 i64 isize => i64, i64;
-    u8 u16 u32 u64 usize => u64, u64;
-    f16 bf16 f32 => f32, Self;
-    f64 => f64, f64;
+    bool i8 i16 i32 i64 isize => i64, i64, false;
+    u8 u16 u32 u64 usize => u64, u64, false;
+    f16 bf16 => f32, Self, false;
+    f32 f64 => Self, Self, true;
+}
+
+/// The sum. Integers and `bool` widen to 64 bits; `f16` and `bf16` add in `f32` and round once.
+///
+/// Negative zeros add up as in NumPy: to -0.0 in a scan or a scatter, and to 0.0 in a reduction, which starts from 0.0.
+#[device]
+#[derive(Clone, Copy, Debug)]
+pub struct Sum;
+
+#[device]
+impl<T: Accumulate> Operator<T> for Sum {
+    type State = T::Wide;
+    type Output = T::Total;
+    const COMMUTES: bool = true;
+    const USES_POSITIONS: bool = false;
+    const KEEPS_ONE: bool = true;
+    const ROUNDS: bool = T::ADDS_IN_OWN_FLOAT;
+
+    /// Adding -0.0 changes no float, while adding 0.0 changes -0.0.
+    fn identity(&self) -> T::Wide {
+        T::Wide::cast_from(-0.0f32)
+    }
+
+    fn lift(&self, value: T, _: usize) -> T::Wide {
+        T::Wide::cast_from(value)
+    }
+
+    fn combine(&self, left: T::Wide, right: T::Wide) -> T::Wide {
+        left + right
+    }
+
+    fn finish(&self, sum: T::Wide, count: usize) -> T::Total {
+        T::Total::cast_from(if has_fractions::<T>() && count == 0 { sum + T::Wide::ZERO } else { sum })
+    }
+
+    fn finish_reduction(&self, sum: T::Wide, _: usize) -> T::Total {
+        T::Total::cast_from(sum + T::Wide::ZERO)
+    }
+
+    /// Knuth's two-sum. It gives NaN for a sum that is not finite, which has no error to keep.
+    fn rounding_error(&self, left: T::Wide, right: T::Wide) -> T::Wide {
+        let sum = left + right;
+        let kept_of_right = sum - left;
+        let error = (left - (sum - kept_of_right)) + (right - kept_of_right);
+        if is_nan(error) | (error == T::Wide::ZERO) { <Self as Operator<T>>::identity(self) } else { error }
+    }
 }
 
 macro_rules! operators {
     ($($(#[$doc:meta])* $name:ident of $bound:ident $(, keeps one $keeps_one:literal)?: $state:ty => $output:ty {
-        $identity:expr, |$value:ident| $lift:expr, |$left:ident, $right:ident| $combine:expr, |$total:ident $(, $count:ident)?| $finish:expr
+        $identity:expr, |$value:ident| $lift:expr, |$left:ident, $right:ident| $combine:expr, |$total:ident| $finish:expr
     })*) => {$(
         $(#[$doc])*
         #[device]
@@ -58,8 +109,7 @@ macro_rules! operators {
                 $combine
             }
 
-            fn finish(&self, $total: $state, _count: usize) -> $output {
-                $(let $count = _count;)?
+            fn finish(&self, $total: $state, _: usize) -> $output {
                 <$output>::cast_from($finish)
             }
         }
@@ -67,8 +117,6 @@ macro_rules! operators {
 }
 
 operators! {
-    /// The sum. Integers and `bool` widen to 64 bits; `f16` and `bf16` add in `f32` and round once.
-    Sum of Accumulate, keeps one true: T::Wide => T::Total { 0u8, |x| x, |a, b| a + b, |sum| sum }
     /// The product, in the types of [`Sum`].
     Prod of Accumulate, keeps one true: T::Wide => T::Total { 1u8, |x| x, |a, b| a * b, |product| product }
     /// The sum of the squares, in the types of [`Sum`].
@@ -77,8 +125,6 @@ operators! {
     WrappingSum of Bits, keeps one true: T => T { 0u8, |x| x, |a, b| a.binary(Arithmetic::Add, b), |sum| sum }
     /// The product in the element's own type, in which integers wrap.
     WrappingProd of Bits, keeps one true: T => T { 1u8, |x| x, |a, b| a.binary(Arithmetic::Mul, b), |product| product }
-    /// The mean, which is divided before it is narrowed. Of no elements it is NaN.
-    Mean of Number: T::Computed => T::Real { 0u8, |x| x, |a, b| a + b, |sum, count| sum / T::Computed::cast_from(count) }
     /// The sum of the absolute values, as a float.
     L1Norm of Number: T::Computed => T::Real { 0u8, |x| x.abs(), |a, b| a + b, |sum| sum }
     /// Whether no element is zero.
@@ -121,80 +167,4 @@ impl<T: Number> Operator<T> for CountNonzero {
             |a, b| a + b,
         ))
     }
-}
-
-/// The state of [`Variance`] and [`Std`]. It holds no sum of raw squares, so nothing cancels.
-#[device]
-#[derive(Clone, Copy, Debug)]
-pub struct Moments<F> {
-    /// The number of elements.
-    pub count: F,
-    /// Their mean.
-    pub mean: F,
-    /// The sum of their squared distances from it.
-    pub squares: F,
-}
-
-macro_rules! spreads {
-    ($($(#[$doc:meta])* $name:ident: |$variance:ident| $finish:expr;)*) => {$(
-        $(#[$doc])*
-        #[device]
-        #[derive(Clone, Copy, Debug)]
-        pub struct $name {
-            /// What is taken from the count before dividing by it: 0 for a population, 1 for a sample.
-            pub ddof: usize,
-        }
-
-        #[device]
-        impl<T: Number> Operator<T> for $name {
-            type State = Moments<T::Computed>;
-            type Output = T::Real;
-            const COMMUTES: bool = true;
-            const USES_POSITIONS: bool = false;
-
-            fn identity(&self) -> Moments<T::Computed> {
-                Moments { count: T::Computed::ZERO, mean: T::Computed::ZERO, squares: T::Computed::ZERO }
-            }
-
-            fn lift(&self, value: T, _: usize) -> Moments<T::Computed> {
-                moments(&[value])
-            }
-
-            fn combine(&self, left: Moments<T::Computed>, right: Moments<T::Computed>) -> Moments<T::Computed> {
-                let (count, apart) = (left.count + right.count, right.mean - left.mean);
-                let pull = apart * (right.count / count.max(T::Computed::ONE));
-                let squares = (pull * left.count).mul_add(apart, left.squares + right.squares);
-                Moments { count, mean: left.mean + pull, squares }
-            }
-
-            fn finish(&self, state: Moments<T::Computed>, count: usize) -> T::Real {
-                let $variance = state.squares / T::Computed::cast_from(count.saturating_sub(self.ddof));
-                T::Real::cast_from($finish)
-            }
-
-            fn lift_run(&self, values: &[T], _: usize, _: usize) -> Moments<T::Computed> {
-                moments(values)
-            }
-        }
-    )*};
-}
-
-spreads! {
-    /// The variance.
-    Variance: |variance| variance;
-    /// The standard deviation.
-    Std: |variance| variance.sqrt();
-}
-
-#[device]
-fn moments<T: Number>(values: &[T]) -> Moments<T::Computed> {
-    // Distances from one of the values are small, so their mean rounds less than the values' would.
-    let (count, origin) = (T::Computed::cast_from(values.len()), T::Computed::cast_from(values[0]));
-    let apart = Sequence::from_fn(values.len(), |i| T::Computed::cast_from(values[i]) - origin);
-    let (mean, mut squares) = (fold_tree(&apart, |a, b| a + b) * count.recip(), T::Computed::ZERO);
-    #[unroll]
-    for distance in apart {
-        squares = (distance - mean).mul_add(distance - mean, squares);
-    }
-    Moments { count, mean: origin + mean, squares }
 }

@@ -1,8 +1,9 @@
+use crate::sealed::Sealed;
 use std::ops::RangeFull;
 use warpwright::{Dims, Result, Strides};
 
 /// The axes to reduce: one axis, an array or slice of them, or `..` for all. Negative axes count from the end.
-pub trait Axes {
+pub trait Axes: Sealed {
     /// Their positions in `layout`, or an error if one is missing or repeated.
     fn positions(&self, layout: &Strides) -> Result<Dims>;
 
@@ -16,6 +17,8 @@ pub trait Axes {
 #[derive(Clone, Copy, Debug)]
 pub struct Keep<A>(pub A);
 
+impl<A> Sealed for Keep<A> {}
+
 impl<A: Axes> Axes for Keep<A> {
     fn positions(&self, layout: &Strides) -> Result<Dims> {
         self.0.positions(layout)
@@ -26,11 +29,15 @@ impl<A: Axes> Axes for Keep<A> {
     }
 }
 
+impl Sealed for RangeFull {}
+
 impl Axes for RangeFull {
     fn positions(&self, layout: &Strides) -> Result<Dims> {
         Ok((0..layout.shape().len()).collect())
     }
 }
+
+impl Sealed for isize {}
 
 impl Axes for isize {
     fn positions(&self, layout: &Strides) -> Result<Dims> {
@@ -40,6 +47,8 @@ impl Axes for isize {
 
 macro_rules! lists {
     ($([$($generics:tt)*] $ty:ty),*) => {$(
+        impl<$($generics)*> Sealed for $ty {}
+
         impl<$($generics)*> Axes for $ty {
             fn positions(&self, layout: &Strides) -> Result<Dims> {
                 layout.axes(&self[..])

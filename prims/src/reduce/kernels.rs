@@ -31,7 +31,7 @@ fn write_results<T, O: Operator<T>>(
     if THREAD_POS % tile.threads() >= tile.team.stride {
         return;
     }
-    let result = |line: usize| op.finish(totals[line], lines.len);
+    let result = |line: usize| op.finish_reduction(totals[line], lines.len);
     if tile.direction == Direction::Columns && place.spare == 0 {
         return target.write_run([place.outer, part, place.column], &Sequence::from_fn(tile.lines, result));
     }

@@ -10,9 +10,8 @@ pub(crate) mod stages;
 pub use axes::{Axes, Keep};
 
 use crate::lines::{Arrangement, Budget, Direction, Exchange, Plan};
-use crate::map::assemble::check_output;
 use crate::op::Operator;
-use crate::source::{Source, Target, Traversal, full_width, is_mixed, leading_strides, locate};
+use crate::source::{Source, Target, Traversal, check_output, full_width, is_mixed, leading_strides, locate};
 use crate::tuning::{
     BLOCK, PATCH_FEWEST, REDUCE_BYTES, REDUCE_ELEMENTS, REDUCE_FEWEST_TILES, REDUCE_SCATTERED_LEN,
     REDUCE_STRIP_BYTES, REDUCE_TILES,
@@ -63,7 +62,7 @@ pub fn reduce_into<S: Source, O: Operator<S::Item>>(
     target: impl Target<Item = O::Output>,
 ) -> Result<()> {
     let (_, job) = Job::new::<S, O>(&source, &axes)?;
-    check_output(target.first_layout().shape, &job.result)?;
+    check_output(&target, &job.result)?;
     job.run(&source, &op, &target)
 }
 

@@ -49,7 +49,9 @@ impl<T, O: Operator<T>> Function<()> for OfNothing<'_, O, T> {
 
 refinish! {
     [T, O: Operator<T>] ToStates<'_, O>: |_this, state, _count| -> O::State { state }
-    [T, O: Operator<T>] Borrowed<'_, O>: |this, state, count| -> O::Output { this.0.finish(state, count) }
+    [T, O: Operator<T>] Borrowed<'_, O>: |this, state, count| -> O::Output { this.0.finish(state, count) } {
+        this.0.finish_reduction(state, count)
+    }
 }
 
 #[device]
@@ -71,6 +73,6 @@ impl<T, O: Operator<T>> Operator<O::State> for FromStates<'_, O, T> {
     }
 
     fn finish(&self, state: O::State, _: usize) -> O::Output {
-        self.op.finish(state, self.count)
+        self.op.finish_reduction(state, self.count)
     }
 }

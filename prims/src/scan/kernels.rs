@@ -34,10 +34,10 @@ fn scan_tile<T: Element, O: Operator<T>>(
     // What lies before the tile is large beside its elements, so adding it last rounds least.
     let before = before(&totals);
     tile.store(target, lines, place, pieces, |line, piece, i| {
-        op.finish(
-            combine(before[line], scanned[line][piece][i]),
-            pieces[piece].start + i + usize::from(!exclusive),
-        )
+        // The maximum changes nothing, but shows the compiler which counts cannot be zero.
+        let in_piece = i + usize::from(!exclusive);
+        let count = (pieces[piece].start + in_piece).max(in_piece);
+        op.finish(combine(before[line], scanned[line][piece][i]), count)
     });
 }
 

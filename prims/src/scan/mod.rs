@@ -6,9 +6,10 @@
 mod kernels;
 
 use crate::lines::{Arrangement, Budget, Exchange, Plan, Tile};
-use crate::map::assemble::check_output;
 use crate::op::Operator;
-use crate::source::{Source, Target, check_broadcasts, full_width, is_transposed, locate, scalar};
+use crate::source::{
+    Source, Target, check_broadcasts, check_output, full_width, is_transposed, locate, scalar,
+};
 use crate::tuning::{BLOCK, SCAN_FEWEST_CHILDREN, SCAN_STATE_BYTES, STRIP_BYTES};
 use crate::{Elementwise, Number, contiguous};
 use kernels::{scan_lines, scan_parts};
@@ -100,7 +101,7 @@ pub fn scan_into<S: Source, O: Operator<S::Item>>(
     let (axis, mut seeds) = (Strides::contiguous(&shape)?.axis(how.axis)?, shape.clone());
     seeds[axis] = 1;
     check_broadcasts(&seed.shape()?, &seeds)?;
-    check_output(target.first_layout().shape, &shape)?;
+    check_output(&target, &shape)?;
     match is_transposed(&source, &shape) {
         true => run(&&contiguous(source)?, &seed, &op, &target, axis, how),
         false => run(&source, &seed, &op, &target, axis, how),

@@ -1,13 +1,16 @@
 //! The scatters that users call: by element, by slice or by coordinates; assigning or reducing; new or in place.
 
-use super::operators::{Last, Narrowed};
+use super::operators::{FlooredMean, Last, Narrowed};
+use super::rehearsal::{is_plain, scatter_rehearsed};
 use super::{Along, Job, Updates};
-use crate::gather::{as_bits, index::positions_of};
+use crate::elementwise::number::has_fractions;
+use crate::gather::as_bits;
+use crate::gather::index::{positions_of, positions_of_each};
 use crate::op::{self, Accumulate, Operator};
-use crate::source::{Broadcast, Source, broadcast};
+use crate::source::{Broadcast, Source, broadcast_all};
 use std::marker::PhantomData;
 use warpwright::prelude::*;
-use warpwright::{Dims, Result, Storage, StorageMut, TensorBase};
+use warpwright::{Result, Storage, StorageMut, TensorBase};
 
 fn run<T: Element, O: Operator<T, Output = T>>(
     (base, target): (Option<TensorView<T>>, TensorViewMut<T>),
@@ -39,12 +42,51 @@ fn assign<T: Element>(
     }
 }
 
+fn run_in_place<T: Element, O: Operator<T, Output = T>>(
+    target: TensorViewMut<T>,
+    along: Along,
+    indices: impl Source<Item: Int>,
+    values: impl Source<Item = T>,
+    op: &O,
+) -> Result<()> {
+    if is_plain(&indices) && is_plain(&values) {
+        return run((None, target), along, indices, values, op);
+    }
+    let job = Job::new(target.layout(), along, &indices.shape()?, &values.shape()?)?;
+    scatter_rehearsed(&job, indices, values, op, target)
+}
+
+fn assign_in_place<T: Element>(
+    target: TensorViewMut<T>,
+    along: Along,
+    indices: impl Source<Item: Int>,
+    values: impl Source<Item = T>,
+) -> Result<()> {
+    match is_plain(&indices) && is_plain(&values) {
+        true => assign((None, target), along, indices, values),
+        false => run_in_place(target, along, indices, &values, &Last),
+    }
+}
+
 fn renewed<S: Storage>(
     base: &TensorBase<S>,
     run: impl FnOnce((Option<TensorView<S::Element>>, TensorViewMut<S::Element>)) -> Result<()>,
 ) -> Result<DeviceTensor<S::Element>> {
     let mut output = base.device().uninit(base.layout().shape())?;
     run((Some(base.view()), output.view_mut())).map(|()| output)
+}
+
+/// Evaluates `$body` with `$op` as an operator whose result is of the type `$element`.
+macro_rules! narrowed {
+    ($op:ident: $operator:ty => $element:ty, $body:expr) => {
+        if const { <$operator as Operator<$element>>::IS_MEAN } && !has_fractions::<$element>() {
+            let $op = &FlooredMean;
+            $body
+        } else {
+            let $op = &Narrowed(&$op, PhantomData);
+            $body
+        }
+    };
 }
 
 macro_rules! forms {
@@ -56,40 +98,40 @@ macro_rules! forms {
             renewed(base, |tensors| assign(tensors, along, &indices, updates))
         }
 
-        #[doc = concat!("As [`", stringify!($assign), "`], in place. After a bad index, every other update is applied, and all else is as it was.")]
+        #[doc = concat!("As [`", stringify!($assign), "`], in place. After a bad index or a fault in a lazy operand, every other update is applied, and all else is as it was.")]
         pub fn $assign_in_place<T: Element>(target: &mut TensorBase<impl StorageMut<Element = T>>, $($axis: isize,)? $indices: impl Source<Item: Int>, updates: impl Source<Item = T>) -> Result<()> {
             let $shape = target.layout().shape();
             let (along, indices) = $found;
-            assign((None, target.view_mut()), along, &indices, updates)
+            assign_in_place(target.view_mut(), along, &indices, updates)
         }
 
         #[doc = concat!("As [`", stringify!($assign), "`], combining each old element and all its updates with `op`: `Sum`, `Prod`, `Max`, `Min`, `Mean` or yours.")]
         ///
         /// The result is converted back to the element type, so integers wrap, and their mean is rounded down.
         /// The operator gets 0 as every position.
-        pub fn $reduce<T: Scalar + Element>(
+        pub fn $reduce<T: Scalar + Element, O: Operator<T, Output: Scalar>>(
             base: &TensorBase<impl Storage<Element = T>>,
             $($axis: isize,)?
             $indices: impl Source<Item: Int>,
             updates: impl Source<Item = T>,
-            op: impl Operator<T, Output: Scalar>,
+            op: O,
         ) -> Result<DeviceTensor<T>> {
             let $shape = base.layout().shape();
             let (along, indices) = $found;
-            renewed(base, |tensors| run(tensors, along, &indices, &updates, &Narrowed(&op, PhantomData)))
+            renewed(base, |tensors| narrowed!(op: O => T, run(tensors, along, &indices, &updates, op)))
         }
 
-        #[doc = concat!("As [`", stringify!($reduce), "`], in place. After a bad index, every other update is applied, and all else is as it was.")]
-        pub fn $reduce_in_place<T: Scalar + Element>(
+        #[doc = concat!("As [`", stringify!($reduce), "`], in place. After a bad index or a fault in a lazy operand, every other update is applied, and all else is as it was.")]
+        pub fn $reduce_in_place<T: Scalar + Element, O: Operator<T, Output: Scalar>>(
             target: &mut TensorBase<impl StorageMut<Element = T>>,
             $($axis: isize,)?
             $indices: impl Source<Item: Int>,
             updates: impl Source<Item = T>,
-            op: impl Operator<T, Output: Scalar>,
+            op: O,
         ) -> Result<()> {
             let $shape = target.layout().shape();
             let (along, indices) = $found;
-            run((None, target.view_mut()), along, &indices, &updates, &Narrowed(&op, PhantomData))
+            narrowed!(op: O => T, run_in_place(target.view_mut(), along, &indices, &updates, op))
         }
     )*};
 }
@@ -139,7 +181,7 @@ pub fn index_add<T: Accumulate>(
 
 /// The coordinates that the `_nd` forms take, from one source for each axis. They broadcast together.
 pub fn coordinates<I: Source<Item: Int>>(indices: &[I]) -> Result<DeviceTensor<I::Item>> {
-    let shape = indices.iter().try_fold(Dims::new(), |shape, index| broadcast(shape, &index.shape()?))?;
+    let shape = broadcast_all(indices)?;
     crate::stack(&Vec::from_iter(indices.iter().map(|index| Broadcast(index, &shape))), -1)
 }
 
@@ -158,5 +200,6 @@ pub fn index_put_in_place<T: Element>(
     indices: &[impl Source<Item: Int>],
     updates: impl Source<Item = T>,
 ) -> Result<()> {
-    scatter_nd_in_place(target, &coordinates(indices)?, updates)
+    let positions = positions_of_each(target.device(), indices, target.layout().shape())?;
+    assign_in_place(target.view_mut(), Along::FirstAxes(indices.len()), &positions, updates)
 }

@@ -5,6 +5,7 @@
 mod bricks;
 mod forms;
 mod operators;
+mod rehearsal;
 mod searching;
 mod sorting;
 mod unordered;
@@ -15,7 +16,9 @@ pub use unordered::{index_add_unordered, scatter_add_unordered};
 use crate::copy;
 use crate::gather::index::{picked_shape, resolve};
 use crate::op::Operator;
-use crate::source::{At, Current, Padded, Read, Source, Traversal, check_broadcasts, is_transposed};
+use crate::source::{
+    At, Current, Padded, Read, Source, Traversal, check_broadcasts, check_no_overlap, is_transposed,
+};
 use crate::tuning::{
     BRICK_LAUNCH_STEPS, BRICK_SORT_STEPS, BRICK_SORTED_UPDATE_STEPS, SCATTER_FEW_STEPS,
     SCATTER_LONGEST_SEARCH, SCATTER_SHORT_LINE, SECTOR, STAGED_DENSITY,
@@ -82,6 +85,7 @@ impl Numbering {
 
 impl Job {
     fn new(target: &Strides, along: Along, indices: &[usize], updates: &[usize]) -> Result<Self> {
+        check_no_overlap(target)?;
         match along {
             Along::Elements(axis) => Self::of_elements(target, axis, indices, updates),
             Along::Rows(axis) => {
@@ -155,7 +159,8 @@ impl Job {
     fn bricks<T, O: Operator<T>>(&self, device: &Device, is_new: bool) -> Option<Bricks> {
         let [outer, picks, inner] = self.updates.lens();
         let (bricks, [updates, elements]) =
-            Bricks::plan(device, self, size_of::<T>(), size_of::<O::State>()).filter(|_| O::KEEPS_ONE)?;
+            Bricks::plan(device, self, size_of::<T>(), size_of::<O::State>(), O::ROUNDS)
+                .filter(|_| O::KEEPS_ONE)?;
         let share = outer * picks * inner / device.properties().multiprocessors;
         // The other ways move whole rows at the speed of memory, and pay for single elements by the sector.
         let has_wide_rows = self.has_rows && inner * size_of::<T>() >= SECTOR;

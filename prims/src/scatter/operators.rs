@@ -53,6 +53,33 @@ refinish! {
     }
 }
 
+/// The mean of integers, rounded down. A mean in floats may fall just short of a whole number, and would then lose 1.
+#[device]
+pub struct FlooredMean;
+
+#[device]
+impl<T: Scalar + Element> Operator<T> for FlooredMean {
+    type State = i128;
+    type Output = T;
+    const COMMUTES: bool = true;
+
+    fn identity(&self) -> i128 {
+        0
+    }
+
+    fn lift(&self, value: T, _: usize) -> i128 {
+        i128::cast_from(value)
+    }
+
+    fn combine(&self, left: i128, right: i128) -> i128 {
+        left + right
+    }
+
+    fn finish(&self, sum: i128, count: usize) -> T {
+        T::cast_from(sum.div_euclid(count as i128))
+    }
+}
+
 /// An operator that gives its state and count, also for no elements. Positions among sorted updates mean nothing to it.
 #[device]
 pub struct Unfinished<'a, O>(pub &'a O);

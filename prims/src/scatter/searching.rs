@@ -3,11 +3,52 @@
 use super::operators::updated;
 use super::{Job, Updates};
 use crate::gather::index::{resolve, try_resolve};
-use crate::op::Operator;
+use crate::op::{Operator, combine_all};
 use crate::source::{Current, Read, RowRuns, Source, Write, full_width};
-use crate::tuning::BLOCK;
+use crate::tuning::{BLOCK, SCATTER_CHAIN};
 use warpwright::prelude::*;
 use warpwright::{Result, StorageMut, TensorCell};
+
+/// The states of one level of [`Partials`] that make one of the next, and the levels that the longest search needs.
+const GROUP: usize = 8;
+const LEVELS: usize = 3;
+
+/// The states of a run of destinations. Updates are combined in groups, and those in groups of groups, so that rounding
+/// errors grow as in a tree.
+#[device]
+struct Partials<S> {
+    /// For each destination, the state of the unfinished group on each level. The highest level comes first.
+    states: Sequence<Sequence<S>>,
+    count: usize,
+}
+
+#[device]
+impl<S: Element> Partials<S> {
+    fn new<T>(op: &impl Operator<T, State = S>, width: usize, levels: usize) -> Self {
+        Self { states: Sequence::from_fn(width, |_| Sequence::from_fn(levels, |_| op.identity())), count: 0 }
+    }
+
+    /// Takes in one update for each destination.
+    fn push<T: Copy>(&mut self, op: &impl Operator<T, State = S>, run: &[T]) {
+        self.count += 1;
+        #[unroll]
+        for (states, value) in self.states.iter_mut().zip(run) {
+            let lowest = states.len() - 1;
+            states[lowest] = op.combine(states[lowest], op.lift(*value, 0));
+            #[unroll]
+            for level in (0..lowest).rev() {
+                if self.count.is_multiple_of(GROUP.pow((lowest - level) as u32)) {
+                    states[level] = op.combine(states[level], states[level + 1]);
+                    states[level + 1] = op.identity();
+                }
+            }
+        }
+    }
+
+    fn totals<T>(&self, op: &impl Operator<T, State = S>) -> Sequence<S> {
+        Sequence::from_fn(self.states.len(), |i| combine_all(op, &self.states[i]))
+    }
+}
 
 /// A thread for each run of updates. It goes through the indices of its line, and if it is the first with its own,
 /// applies the updates of all that have it.
@@ -28,6 +69,7 @@ fn scatter_searching<
     size: (usize, FastDivmod<usize>, FastDivmod<usize>),
     len: usize,
     row: RowRuns,
+    #[comptime] levels: usize,
 ) {
     let ((lines, picks, runs), width) = (size, row.width);
     let (rest, run) = runs.div_mod(ABSOLUTE_POS);
@@ -47,15 +89,14 @@ fn scatter_searching<
         return;
     }
     let own_run = row.get(run, || target.skew([outer, position, 0], width));
-    let (mut states, mut count) = (Sequence::from_fn(width, |_| op.identity()), 0);
+    let mut partials = Partials::new(op, width, levels);
     #[unroll(4)]
     for pick in own..last + 1 {
         if try_resolve(indices.read([outer, pick, column]), len) == (position, true) {
-            let run = updates.read_run([outer, pick, own_run.column], width);
-            (states, count) =
-                (Sequence::from_fn(width, |i| op.combine(states[i], op.lift(run[i], 0))), count + 1);
+            partials.push(op, &updates.read_run([outer, pick, own_run.column], width));
         }
     }
+    let (states, count) = (partials.totals(op), partials.count);
     own_run.hand_over(&states, |column, states| {
         let before = old.read_run([outer, position, column], states.len());
         let after = Sequence::from_fn(states.len(), |i| updated(op, before[i], (states[i], count)));
@@ -93,5 +134,6 @@ pub fn by_searching<
         size,
         job.len,
         row,
+        if picks > SCATTER_CHAIN { LEVELS } else { 1 },
     )
 }

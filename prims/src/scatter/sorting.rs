@@ -49,7 +49,8 @@ struct Applier<K: 'static, O, R, W> {
     target: W,
 }
 
-impl<K: Int, O: Operator<R::Item, Output = R::Item>, R: Source, W: Target<Item = R::Item>> Target
+// SAFETY: it binds the fields of its writer in their order, and has the layout of its target.
+unsafe impl<K: Int, O: Operator<R::Item, Output = R::Item>, R: Source, W: Target<Item = R::Item>> Target
     for Applying<'_, K, O, R, W>
 {
     type Item = (O::State, usize);

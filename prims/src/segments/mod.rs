@@ -8,13 +8,14 @@ pub(crate) use reduce::reduce_segments_into;
 pub use scan::scan_segments;
 
 use crate::elementwise::number::is_nan;
+use crate::sealed::Sealed;
 use crate::source::{Owned, Read, Source, Traversal, lazy, locate, positions};
 use crate::{Elementwise, select};
 use warpwright::prelude::*;
 use warpwright::{Error, Result, check_index};
 
 /// How an axis is cut into segments: by [`Offsets`], [`Heads`] or [`Keys`], each of a source with one axis.
-pub trait Segments {
+pub trait Segments: Sealed {
     /// The start of each segment of an axis of `len`, and the end of the last.
     fn offsets(&self, len: usize) -> Result<DeviceTensor<i64>>;
 
@@ -33,6 +34,10 @@ pub struct Heads<S>(pub S);
 /// A segment is a run of equal keys, among which NaN equals NaN. Reducing waits for the device to count them.
 #[derive(Clone, Copy, Debug)]
 pub struct Keys<S>(pub S);
+
+impl<S> Sealed for Offsets<S> {}
+impl<S> Sealed for Heads<S> {}
+impl<S> Sealed for Keys<S> {}
 
 /// The length of `source`, which must have one axis.
 pub(crate) fn check_flat(source: &impl Source, what: &str) -> Result<usize> {

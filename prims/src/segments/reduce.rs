@@ -261,7 +261,8 @@ fn reduce_ends<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
             "this operator has no result for segment {}, which is empty",
             at[1]
         );
-        let results = Sequence::from_fn(job.row.width, |i| op.finish(op.combine(left[i], right[i]), count));
+        let results =
+            Sequence::from_fn(job.row.width, |i| op.finish_reduction(op.combine(left[i], right[i]), count));
         own_run.hand_over(&results, |column, results| target.write_run([at[0], at[1], column], results));
     }
 }

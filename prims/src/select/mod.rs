@@ -9,7 +9,7 @@ use crate::tuning::{BLOCK, SCAN_STATE_BYTES};
 use crate::{Elementwise, Key, Number, Sort, adjacent_difference, full, op, reduce, sort};
 use kernels::{partition_parts, select_parts};
 use warpwright::prelude::*;
-use warpwright::{Dims, Result, Scratch, Strides};
+use warpwright::{Dims, Error, Result, Scratch, Strides};
 
 /// Elements whose number only the device knows so far. Making one never waits.
 pub struct Selection<T> {
@@ -23,7 +23,10 @@ impl<T: Element> Selection<T> {
     /// Waits for the number of elements.
     #[allow(clippy::len_without_is_empty)]
     pub fn len(&self) -> Result<usize> {
-        Ok(self.count.to_vec()?[0] as usize)
+        match self.count.to_vec()?[..] {
+            [count] => Ok(count as usize),
+            ref counts => Err(Error::Shape(format!("a selection has one count, not {}", counts.len()))),
+        }
     }
 
     /// Waits for the number of elements, and cuts `values` to it. The memory behind them stays with the tensor.
@@ -125,7 +128,8 @@ impl<T: Element, F: Function<(T,), Output = bool>> Function<T> for Beside<F> {
 
 struct Judged<F>(F);
 
-impl<T: Element, F: Apply<(T,), OnDevice: Function<(T,), Output = bool>>> Apply<T> for Judged<F> {
+// SAFETY: it binds a `Beside`, whose one field is the function.
+unsafe impl<T: Element, F: Apply<(T,), OnDevice: Function<(T,), Output = bool>>> Apply<T> for Judged<F> {
     type OnDevice = Beside<F::OnDevice>;
 
     fn bind_function(&self, binder: &mut warpwright::Binder) {

@@ -5,15 +5,35 @@ use crate::warp::{count_before, peers};
 use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
 
-/// The caller's `count` elements of the merge of two sorted ranges of `keys`, from the `skipped`th on, and where each lies.
-/// Among equals, those of the first range come first. Past the end of both, they are unspecified.
+/// One thread's share of a merge.
+#[device]
+pub(super) struct Share<T> {
+    /// Each element, and where it lay. Past the end of both ranges, they are unspecified.
+    pub elements: Sequence<(T, u32)>,
+    /// The part of the first range that they come from. If each thread's ends where the next one's starts, the merge keeps
+    /// every element. Only a consistent order guarantees that.
+    pub from: u32,
+    pub to: u32,
+}
+
+/// Faults unless the shares of a merge have met.
+#[device]
+pub(super) fn check_shares(have_met: bool) {
+    assert!(
+        have_met,
+        "the keys are in no consistent order: a comparator contradicts itself, as `<` does with NaN, or a merge's input is not sorted"
+    );
+}
+
+/// The caller's `count` elements of the merge of two sorted ranges of `keys`, from the `skipped`th on. Among equals, those of
+/// the first range come first.
 #[device]
 pub(super) fn merge_ranges<T: Element>(
     keys: &[T],
     [start, middle, end]: [u32; 3],
     (skipped, count): (u32, usize),
     is_before: &impl Fn(T, T) -> bool,
-) -> Sequence<(T, u32)> {
+) -> Share<T> {
     // SAFETY: the callers' ranges start inside `keys` and end within it, and no index below leaves them.
     let key = |index: u32| unsafe { *keys.get_unchecked(index as usize) };
     let skipped = skipped.min(end - start);
@@ -29,18 +49,20 @@ pub(super) fn merge_ranges<T: Element>(
     let (mut left, mut right) = (low, middle + start + skipped - low);
     let (mut a, mut b) =
         (key(if left < middle { left } else { start }), key(if right < end { right } else { start }));
-    Sequence::from_fn(count, |_| {
+    let elements = Sequence::from_fn(count, |_| {
         let takes_right = (right < end) & ((left >= middle) | is_before(b, a));
         let taken = if takes_right { (b, right) } else { (a, left) };
         let next = key((taken.1 + 1).min(end.max(start + 1) - 1));
         (left, right) = (left + u32::from(!takes_right), right + u32::from(takes_right));
         (a, b) = (if takes_right { a } else { next }, if takes_right { next } else { b });
         taken
-    })
+    });
+    Share { elements, from: low, to: left.min(middle) }
 }
 
 /// A block's call: each team of `threads` sorts its first `len` keys in `keys`, which has `count` for every thread.
-/// Returns the caller's `count` of the result, each with the place within the team that it came from.
+/// Returns the caller's `count` of the result, each with the place within the team that it came from. Unless the order
+/// `is_trusted`, it also finds out whether the caller's shares have met its neighbour's, for [`check_shares`].
 ///
 /// An odd `count` keeps neighbouring threads in different banks. There must be a barrier after `keys` is written, and
 /// one before it is written again.
@@ -50,7 +72,8 @@ pub(super) fn sort_teams<T: Element>(
     count: usize,
     (threads, len): (usize, u32),
     is_before: &impl Fn(T, T) -> bool,
-) -> Sequence<(T, u16)> {
+    is_trusted: bool,
+) -> (Sequence<(T, u16)>, bool) {
     let (origins, items) = (shared_slice::<u16>(keys.len()), count as u32);
     let (member, base) = ((THREAD_POS % threads) as u32, (THREAD_POS / threads * threads * count) as u32);
     let mut own =
@@ -66,6 +89,8 @@ pub(super) fn sort_teams<T: Element>(
             (own[i], own[i + 1]) = (if swaps { pair.1 } else { pair.0 }, if swaps { pair.0 } else { pair.1 });
         }
     }
+    let share_starts = shared_slice::<u32>(if is_trusted { 0 } else { BLOCK_DIM });
+    let mut have_met = true;
     let mut group = 2;
     #[unroll(1)]
     while group <= threads as u32 {
@@ -78,33 +103,42 @@ pub(super) fn sort_teams<T: Element>(
         let first = (member & !(group - 1)) * items;
         let filled = len.saturating_sub(first).min(group * items);
         let bounds = [base + first, base + first + filled.min(group / 2 * items), base + first + filled];
-        let merged = merge_ranges(keys, bounds, (member * items - first, count), is_before);
+        let Share { elements: merged, from, to } =
+            merge_ranges(keys, bounds, (member * items - first, count), is_before);
         own = Sequence::from_fn(count, |i| {
             (merged[i].0, origins[merged[i].1.min(base + first + group * items - 1) as usize])
         });
+        if !is_trusted {
+            share_starts[THREAD_POS] = from;
+        }
         sync();
+        if !is_trusted && (member + 1) & (group - 1) != 0 {
+            have_met &= share_starts[THREAD_POS + 1] == to;
+        }
         group *= 2;
     }
-    own
+    (own, have_met)
 }
 
 /// Sorts the first `len` of the block's keys stably. Each thread has neighbouring ones in `own`, at best an odd number,
 /// and gets as many of the result, each with the position that it came from.
 ///
-/// The block's size is a power of two, and it holds at most 65,536 keys. `is_before` is a strict order, and may be
-/// given keys past `len`.
+/// The block's size is a power of two, and it holds from 1 to 65,536 keys. `is_before` is a strict order, and is also
+/// given keys past `len`. If it contradicts itself, the result has every key in some order, or the kernel faults.
 #[device]
 pub fn sort<T: Element>(own: &[T], len: usize, is_before: impl Fn(T, T) -> bool) -> Sequence<(T, usize)> {
     assert!(
-        BLOCK_DIM.is_power_of_two() && BLOCK_DIM * own.len() <= 1 << 16,
-        "a sorting block has a power of two of threads, and at most 65536 keys"
+        BLOCK_DIM.is_power_of_two() && (1..=1 << 16).contains(&(BLOCK_DIM * own.len())),
+        "a sorting block has a power of two of threads, and from 1 to 65536 keys"
     );
     let keys = shared_slice::<T>(BLOCK_DIM * own.len());
     #[unroll]
     for (i, key) in own.iter().enumerate() {
         keys[THREAD_POS * own.len() + i] = *key;
     }
-    let sorted = sort_teams(keys, own.len(), (BLOCK_DIM, len.min(keys.len()) as u32), &is_before);
+    let (sorted, have_met) =
+        sort_teams(keys, own.len(), (BLOCK_DIM, len.min(keys.len()) as u32), &is_before, false);
+    check_shares(have_met);
     Sequence::from_fn(own.len(), |i| (sorted[i].0, usize::from(sorted[i].1)))
 }
 
@@ -121,7 +155,7 @@ impl Ranks {
     /// many are smaller, and how many there are. A barrier must follow.
     pub fn count(digits: &[u32], bits: u32) -> (Self, u32, u32) {
         let (radix, warps) = (1 << bits, BLOCK_DIM / WARP_SIZE);
-        assert!(radix <= BLOCK_DIM, "a ranking block has a thread for each digit");
+        assert!(bits < u32::BITS && radix <= BLOCK_DIM, "a ranking block has a thread for each digit");
         let counters = shared_slice::<u32>(warps * radix);
         #[unroll]
         for i in 0..radix.div_ceil(WARP_SIZE) {

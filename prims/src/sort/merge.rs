@@ -1,6 +1,6 @@
 //! The merge sort: of short lines, and of any with a comparator.
 
-use super::collectives::{merge_ranges, sort_teams};
+use super::collectives::{Share, check_shares, merge_ranges, sort_teams};
 use super::search::partition_point;
 use super::{Job, Pair};
 use crate::source::{Apply, At, Function, Read, Source, Target, Traversal, Write, Zip, applying};
@@ -28,6 +28,9 @@ struct Pieces {
     /// Whether neighbouring lines lie closer together than the elements of one.
     #[comptime]
     is_across: bool,
+    /// Whether the order is the built-in one, which needs no check.
+    #[comptime]
+    is_trusted: bool,
 }
 
 #[device]
@@ -84,10 +87,10 @@ fn sort_pieces<
     }
     sync_block();
     let len = pieces.piece((THREAD_POS / pieces.threads) as u32).1;
+    let (sorted, have_met) =
+        sort_teams(staged, count, (pieces.threads, len), &|a, b| order.call((a, b)), pieces.is_trusted);
     #[unroll]
-    for (i, (key, origin)) in
-        sort_teams(staged, count, (pieces.threads, len), &|a, b| order.call((a, b))).into_iter().enumerate()
-    {
+    for (i, (key, origin)) in sorted.into_iter().enumerate() {
         (staged[THREAD_POS * count + i], origins[THREAD_POS * count + i]) = (key, origin);
     }
     sync_block();
@@ -104,6 +107,7 @@ fn sort_pieces<
             target.write([line, 0, first + place as usize], (staged[slot((team, place))], value));
         }
     }
+    check_shares(have_met);
 }
 
 /// Which ranges of two sources are merged.
@@ -114,6 +118,64 @@ enum Runs {
     Whole(usize, usize),
     /// Neighbouring runs of this length, in lines of that length. The two sources are the same.
     Pairs(usize, usize),
+}
+
+/// The two ranges that one tile of a merge's result comes from.
+#[device]
+struct Ranges {
+    a_start: usize,
+    a_len: usize,
+    b_start: usize,
+    b_len: usize,
+    /// The elements of both that come before the tile.
+    skipped: usize,
+}
+
+#[device]
+impl Runs {
+    /// The ranges of the tile that starts at `position` of its line.
+    fn at(self, position: usize) -> Ranges {
+        match self {
+            Self::Whole(a_len, b_len) => Ranges { a_start: 0, a_len, b_start: 0, b_len, skipped: position },
+            Self::Pairs(run, len) => {
+                let a_start = position / (2 * run) * (2 * run);
+                let b_start = len.min(a_start + run);
+                let b_len = run.min(len - b_start);
+                Ranges { a_start, a_len: b_start - a_start, b_start, b_len, skipped: position - a_start }
+            }
+        }
+    }
+}
+
+/// A thread for each tile of `span` finds how many elements of the first range come before that tile. Neighbouring tiles
+/// share the answer, so they agree on it whatever the comparator does.
+#[kernel]
+fn find_splits<
+    K: Element,
+    V: Element,
+    A: Read<Item = (K, V)>,
+    B: Read<Item = (K, V)>,
+    F: Function<(K, K), Output = bool>,
+>(
+    a: &A,
+    b: &B,
+    order: &F,
+    runs: Runs,
+    tiles: FastDivmod<usize>,
+    span: usize,
+    splits: &mut [usize],
+) {
+    let Some(split) = splits.get_mut(ABSOLUTE_POS) else { return };
+    let (line, tile) = tiles.div_mod(ABSOLUTE_POS);
+    let ranges = runs.at(tile * span);
+    let (least, most) = (ranges.skipped.saturating_sub(ranges.b_len), ranges.skipped.min(ranges.a_len));
+    let comes_first = |i: usize| {
+        let of_b = b.read([line, 0, ranges.b_start + ranges.skipped - 1 - least - i]).0;
+        !order.call((of_b, a.read([line, 0, ranges.a_start + least + i]).0))
+    };
+    // If the comparator faults, this stays.
+    *split = least;
+    *split += partition_point(most - least, comes_first);
 }
 
 /// A block for each tile of the result.
@@ -132,38 +194,21 @@ fn merge_tiles<
     target: &mut W,
     runs: Runs,
     tiles: FastDivmod<usize>,
+    splits: &[usize],
     #[comptime] count: usize,
 ) {
-    let ((line, tile), span, is_before) =
-        (tiles.div_mod(BLOCK_POS), BLOCK_DIM * count, |a, b| order.call((a, b)));
-    let (a_start, a_len, b_start, b_len) = match runs {
-        Runs::Whole(a_len, b_len) => (0, a_len, 0, b_len),
-        Runs::Pairs(run, len) => {
-            let start = tile * span / (2 * run) * (2 * run);
-            let middle = len.min(start + run);
-            (start, middle - start, middle, run.min(len - middle))
-        }
-    };
-    let skipped = tile * span - a_start;
-    let (len, splits) = (span.min(a_len + b_len - skipped), shared::<[usize; 2]>());
-    if THREAD_POS < 2 {
-        let diagonal = skipped + THREAD_POS * len;
-        let (least, most) = (diagonal.saturating_sub(b_len), diagonal.min(a_len));
-        let comes_first = |i: usize| {
-            !is_before(
-                b.read([line, 0, b_start + diagonal - 1 - least - i]).0,
-                a.read([line, 0, a_start + least + i]).0,
-            )
-        };
-        splits[THREAD_POS] = least + partition_point(most - least, comes_first);
-    }
-    sync_block();
+    let (line, tile) = tiles.div_mod(BLOCK_POS);
+    let span = BLOCK_DIM * count;
+    let ranges = runs.at(tile * span);
+    let len = span.min(ranges.a_len + ranges.b_len - ranges.skipped);
+    let is_last = ranges.skipped + len == ranges.a_len + ranges.b_len;
+    let split = splits[BLOCK_POS];
+    let next_split = if is_last { ranges.a_len } else { splits[BLOCK_POS + 1] };
     // Unsorted input may put the splits in any order, and must not lead outside the sources.
-    let from_a =
-        splits[1].saturating_sub(splits[0]).max(len.saturating_sub(b_len + splits[0] - skipped)).min(len);
+    let from_a = next_split.saturating_sub(split).min(len);
     let read = |index: usize| match index < from_a {
-        true => a.read([line, 0, a_start + splits[0] + index]),
-        false => b.read([line, 0, b_start + skipped - splits[0] + index - from_a]),
+        true => a.read([line, 0, ranges.a_start + split + index]),
+        false => b.read([line, 0, ranges.b_start + ranges.skipped - split + index - from_a]),
     };
     let (keys, origins) = (shared_slice::<K>(span), shared_slice::<u16>(span));
     #[unroll]
@@ -174,20 +219,23 @@ fn merge_tiles<
         keys[i * BLOCK_DIM + THREAD_POS] = key;
     }
     sync_block();
+    let bounds = [0, from_a as u32, len as u32];
+    let Share { elements, from, to } =
+        merge_ranges(keys, bounds, ((THREAD_POS * count) as u32, count), &|a, b| order.call((a, b)));
     #[unroll]
-    for (i, (_, origin)) in
-        merge_ranges(keys, [0, from_a as u32, len as u32], ((THREAD_POS * count) as u32, count), &is_before)
-            .into_iter()
-            .enumerate()
-    {
+    for (i, (_, origin)) in elements.into_iter().enumerate() {
         origins[THREAD_POS * count + i] = origin as u16;
     }
+    let share_starts = shared_slice::<u32>(BLOCK_DIM);
+    share_starts[THREAD_POS] = from;
     sync_block();
     #[unroll(4)]
     for index in (THREAD_POS..len).step_by(BLOCK_DIM) {
         let origin = usize::from(origins[index]).min(len - 1);
         target.write([line, 0, tile * span + index], (keys[origin], read(origin).1));
     }
+    let next_start = if THREAD_POS + 1 < BLOCK_DIM { share_starts[THREAD_POS + 1] } else { to };
+    check_shares((next_start == to) & (split + from_a == next_split));
 }
 
 /// The most keys that each of `threads` holds: an odd number.
@@ -206,6 +254,7 @@ fn sort_in_pieces<K: Source, V: Source, T: Target<Item = (K::Item, V::Item)>>(
     order: &impl Comparator<K::Item>,
     (target, writing): (&T, &Traversal),
     span: usize,
+    is_trusted: bool,
 ) -> Result<()> {
     let (parts, device) = (job.len.div_ceil(span), target.home());
     // Few lines leave most of the device idle, so more threads share each.
@@ -226,6 +275,7 @@ fn sort_in_pieces<K: Source, V: Source, T: Target<Item = (K::Item, V::Item)>>(
         threads,
         keys: span.div_ceil(threads) | 1,
         is_across,
+        is_trusted,
     };
     let grid =
         Grid::covering_with(pieces.count * threads, threads.max(if is_across { BLOCK } else { BLOCK / 2 }));
@@ -241,14 +291,15 @@ fn sort_in_pieces<K: Source, V: Source, T: Target<Item = (K::Item, V::Item)>>(
     )
 }
 
-/// Sorts lines that one block holds.
+/// Sorts lines that one block holds. An order that `is_trusted` is known to be consistent.
 pub fn sort_short<K: Source, V: Source>(
     job: &Job,
     source: (&K, &V),
     order: &impl Comparator<K::Item>,
+    is_trusted: bool,
     output: &mut Pair<K::Item, V::Item>,
 ) -> Result<()> {
-    sort_in_pieces(job, source, order, (&(&mut output.0, &mut output.1), &job.traversal), job.len)
+    sort_in_pieces(job, source, order, (&(&mut output.0, &mut output.1), &job.traversal), job.len, is_trusted)
 }
 
 pub fn sort_long<K: Source, V: Source>(
@@ -260,7 +311,7 @@ pub fn sort_long<K: Source, V: Source>(
     let span = BLOCK * most_keys::<K::Item>(BLOCK);
     let merges = job.len.div_ceil(span).next_power_of_two().ilog2() as usize;
     job.alternate(output, 1 + merges, |pass, from, target, writing| match from {
-        None => sort_in_pieces(job, source, order, (target, writing), span),
+        None => sort_in_pieces(job, source, order, (target, writing), span, false),
         Some(from) => {
             let from = (from, &job.stored);
             merge_runs(from, from, order, (target, writing), Runs::Pairs(span << (pass - 1), job.len))
@@ -277,16 +328,29 @@ fn merge_runs<K: Element, V: Element, T: Target<Item = (K, V)>>(
 ) -> Result<()> {
     let ([lines, _, len], count) = (writing.lens(), most_keys::<K>(BLOCK));
     let tiles = len.div_ceil(BLOCK * count);
-    let grid = Grid::new(lines * tiles, BLOCK);
+    let device = target.home();
+    let mut splits = device.uninit([lines * tiles])?;
+    find_splits::launch(
+        device,
+        Grid::covering(lines * tiles),
+        a.1.of(a.0),
+        b.1.of(b.0),
+        applying(order),
+        runs,
+        FastDivmod::new(tiles),
+        BLOCK * count,
+        &mut splits,
+    )?;
     merge_tiles::launch(
-        target.home(),
-        grid,
+        device,
+        Grid::new(lines * tiles, BLOCK),
         a.1.of(a.0),
         b.1.of(b.0),
         applying(order),
         writing.onto(target),
         runs,
         FastDivmod::new(tiles),
+        &splits,
         count,
     )
 }

@@ -14,8 +14,9 @@ pub use merge::Comparator;
 pub use search::{lower_bound, upper_bound};
 pub use top_k::{bottom_k, top_k};
 
-use crate::source::{Source, Traversal, Zip, check_broadcasts, locate, positions, scalar};
-use crate::{Elementwise, Segments, op, scan};
+use crate::source::{Broadcast, Source, Traversal, Zip, check_broadcasts, locate, positions, scalar};
+use crate::tuning::RADIX_LARGEST_VALUE;
+use crate::{Elementwise, Segments, gather, op, scan};
 use key::Order;
 use std::ops::Range;
 use warpwright::prelude::*;
@@ -154,8 +155,6 @@ impl Job {
 }
 
 /// Sorts `keys`, and moves `values`, which broadcast to their shape, with them.
-///
-/// A block holds a tile of both, so for values of over 128 bytes, [`argsort`] and gather instead.
 pub fn sort_pairs<K: Source<Item: Key>, V: Source>(
     keys: K,
     values: V,
@@ -163,10 +162,29 @@ pub fn sort_pairs<K: Source<Item: Key>, V: Source>(
 ) -> Result<Pair<K::Item, V::Item>> {
     let (how, source) = (how.into(), (&keys, &values));
     let order = how.order::<K::Item>()?;
-    Job::output(source, how.axis, |job, output| match job.len <= merge::longest::<K::Item>() {
-        true => merge::sort_short(job, source, &order, output),
-        false => radix::sort(job, source, order, output),
+    Job::output(source, how.axis, |job, output| {
+        if job.len <= merge::longest::<K::Item>() {
+            merge::sort_short(job, source, &order, true, output)
+        } else if const { size_of::<V::Item>() > RADIX_LARGEST_VALUE } {
+            sort_then_gather(job, source, order, output)
+        } else {
+            radix::sort(job, source, order, output)
+        }
     })
+}
+
+/// A radix sort for values too large for a block to hold a tile of them. Their positions are sorted in their place.
+fn sort_then_gather<K: Source<Item: Key>, V: Source>(
+    job: &Job,
+    (keys, values): (&K, &V),
+    order: Order,
+    output: &mut Pair<K::Item, V::Item>,
+) -> Result<()> {
+    let device = output.0.device().clone();
+    let mut sorted = (std::mem::replace(&mut output.0, device.uninit([0])?), device.uninit(&job.shape)?);
+    radix::sort(job, (keys, &positions(&device, &job.shape)), order, &mut sorted)?;
+    output.0 = sorted.0;
+    gather::rows(Broadcast(values, &job.shape), 0..job.shape.len(), &sorted.1)?.write_to(&mut output.1)
 }
 
 /// The sorted elements. NaN is the largest, and -0.0 equals 0.0.
@@ -207,12 +225,14 @@ pub fn sort_pairs_by<K: Source, V: Source>(
 ) -> Result<Pair<K::Item, V::Item>> {
     let source = (&keys, &values);
     Job::output(source, Some(axis), |job, output| match job.len <= merge::longest::<K::Item>() {
-        true => merge::sort_short(job, source, &is_before, output),
+        true => merge::sort_short(job, source, &is_before, false, output),
         false => merge::sort_long(job, source, &is_before, output),
     })
 }
 
 /// The elements of any type along `axis`, in the strict order that `is_before` gives.
+///
+/// If it contradicts itself, as `<` does with NaN, the result has every element in some order, or is a fault.
 ///
 /// ```
 /// # extern crate warpwright_runtime as warpwright;
@@ -251,6 +271,8 @@ pub fn sort_segments<K: Source<Item: Key>, V: Source>(
 }
 
 /// Merges the keys and values of `a` and `b`, whose lines along `axis` are in the order of `is_before`. Among equals, those of `a` come first.
+///
+/// If they are not in that order, the result has every element in some order, or is a fault.
 pub fn merge_pairs_by<K: Element, V: Element>(
     a: (impl Source<Item = K>, impl Source<Item = V>),
     b: (impl Source<Item = K>, impl Source<Item = V>),

@@ -13,7 +13,8 @@ pub struct Broadcast<'a, S>(pub S, pub &'a [usize]);
 /// A tensor that a source owns.
 pub struct Owned<T>(pub DeviceTensor<T>);
 
-impl<S: Source> Source for Padded<S> {
+// SAFETY: it tells its source which axes it has added.
+unsafe impl<S: Source> Source for Padded<S> {
     type Item = S::Item;
     type Reader = S::Reader;
 
@@ -47,7 +48,8 @@ impl<S: Source> Source for Padded<S> {
     }
 }
 
-impl<S: Source> Source for Broadcast<'_, S> {
+// SAFETY: its source is bound for any shape that it broadcasts to.
+unsafe impl<S: Source> Source for Broadcast<'_, S> {
     type Item = S::Item;
     type Reader = S::Reader;
 
@@ -72,7 +74,8 @@ impl<S: Source> Source for Broadcast<'_, S> {
     }
 }
 
-impl<T: Element> Source for Owned<T> {
+// SAFETY: it forwards everything to its tensor.
+unsafe impl<T: Element> Source for Owned<T> {
     type Item = T;
     type Reader = ViewReader<T>;
 
@@ -90,6 +93,10 @@ impl<T: Element> Source for Owned<T> {
 
     fn for_each_layout(&self, visit: &mut dyn FnMut(Layout)) {
         (&self.0).for_each_layout(visit);
+    }
+
+    fn as_view(&self) -> Option<TensorView<'_, T>> {
+        Some(self.0.view())
     }
 
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {

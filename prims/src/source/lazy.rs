@@ -29,11 +29,14 @@ pub trait Function<T> {
 }
 
 /// A host value that arrives in a kernel as a [`Function`]: one of those itself, or a `device_fn!`.
+///
+/// # Safety
+/// `bind_function` must describe an `OnDevice`. To add a function, implement [`Function`] instead.
 #[diagnostic::on_unimplemented(
     message = "this function cannot be applied to operands of the types `{T}`",
     note = "a `device_fn!` must take each operand's element type, and return an element type"
 )]
-pub trait Apply<T> {
+pub unsafe trait Apply<T> {
     /// What the kernel gets.
     type OnDevice: Function<T>;
 
@@ -71,8 +74,9 @@ pub(crate) fn applying<T, F: Apply<T>>(function: &F) -> impl Input<F::OnDevice> 
     Argument(function, PhantomData)
 }
 
+// SAFETY: a device value binds its own type.
 #[diagnostic::do_not_recommend]
-impl<T, F: Function<T> + DeviceValue> Apply<T> for F {
+unsafe impl<T, F: Function<T> + DeviceValue> Apply<T> for F {
     type OnDevice = F;
 
     fn bind_function(&self, binder: &mut Binder) {
@@ -82,7 +86,8 @@ impl<T, F: Function<T> + DeviceValue> Apply<T> for F {
 
 macro_rules! closures {
     ($(($($name:ident $index:tt),*))*) => {$(
-        impl<$($name,)* Out: Element, F: Fn($($name),*) -> Out, Captures: DeviceValue> Apply<($($name,)*)> for DeviceFn<F, Captures> {
+        // SAFETY: it binds a `Spread`, whose one field is the closure.
+        unsafe impl<$($name,)* Out: Element, F: Fn($($name),*) -> Out, Captures: DeviceValue> Apply<($($name,)*)> for DeviceFn<F, Captures> {
             type OnDevice = Spread<F>;
 
             fn bind_function(&self, binder: &mut Binder) {
@@ -104,7 +109,8 @@ macro_rules! closures {
 
 for_arities!(closures);
 
-impl<S: Source, F: Apply<S::Item>> Source for Applied<S, F> {
+// SAFETY: it binds the two fields of its reader in their order.
+unsafe impl<S: Source, F: Apply<S::Item>> Source for Applied<S, F> {
     type Item = <F::OnDevice as Function<S::Item>>::Output;
     type Reader = Applied<S::Reader, F::OnDevice>;
 

@@ -23,7 +23,8 @@ pub fn scalar<T: Element>(value: T) -> Splat<T> {
     Splat(value)
 }
 
-impl<T: Element> Source for Splat<T> {
+// SAFETY: it is its own reader, and reads no memory.
+unsafe impl<T: Element> Source for Splat<T> {
     type Item = T;
     type Reader = Self;
 
@@ -101,7 +102,8 @@ impl Positions<'_> {
     }
 }
 
-impl Source for Positions<'_> {
+// SAFETY: it binds a `Counter`, which reads no memory.
+unsafe impl Source for Positions<'_> {
     type Item = usize;
     type Reader = Counter;
 
@@ -122,7 +124,8 @@ impl Source for Positions<'_> {
     fn bind_reader(&self, traversal: &Traversal, binder: &mut Binder) {
         match self.strides() {
             Ok(strides) => {
-                let layout = Layout { shape: &self.shape, strides: &strides, size: 0, address: 0 };
+                let layout =
+                    Layout { shape: &self.shape, strides: &strides, size: 0, address: 0, is_updated: false };
                 binder.record::<Counter>();
                 Access::new(layout, traversal).bind(binder);
             }

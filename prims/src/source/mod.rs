@@ -24,6 +24,7 @@ pub use patch::Patch;
 pub(crate) use patch::{Crossing, Extent, PatchShape, Side};
 pub(crate) use runs::{RowRun, RowRuns};
 pub use target::{Target, ViewWriter, Write};
+pub(crate) use target::{check_no_overlap, check_output};
 pub(crate) use through::Through;
 pub use traversal::{At, Layout, Traversal};
 pub(crate) use traversal::{dividing, full_width, is_mixed, is_transposed, leading_strides};
@@ -34,11 +35,15 @@ use warpwright::prelude::*;
 use warpwright::{Binder, Dims, Error, Result};
 
 /// A tensor, a view or a lazy map over them, as the input of a primitive.
+///
+/// # Safety
+/// It is not meant to be implemented outside Warpwright; [`lazy`] and [`generate`](crate::generate) make new sources. The
+/// engines leave out checks, and rely on `bind_reader` to describe a `Reader` for the shape and layouts that it reports.
 #[diagnostic::on_unimplemented(
     message = "a primitive cannot read `{Self}`",
     note = "pass a tensor or view by `&`, or a `prims::lazy` map whose closure takes the operands' element types"
 )]
-pub trait Source {
+pub unsafe trait Source {
     /// The element type.
     type Item: Element;
     /// What a kernel gets.
@@ -88,7 +93,8 @@ pub trait Read {
     fn stage(&self, _patch: &Patch) {}
 }
 
-impl<S: Source> Source for &S {
+// SAFETY: it forwards everything.
+unsafe impl<S: Source> Source for &S {
     type Item = S::Item;
     type Reader = S::Reader;
 
@@ -138,6 +144,11 @@ pub(crate) fn broadcast(a: Dims, b: &[usize]) -> Result<Dims> {
         }
     }
     Ok(long)
+}
+
+/// The shape that all `sources` broadcast to.
+pub(crate) fn broadcast_all(sources: &[impl Source]) -> Result<Dims> {
+    sources.iter().try_fold(Dims::new(), |shape, source| broadcast(shape, &source.shape()?))
 }
 
 /// Refuses a `shape` that does not broadcast to `whole`.

@@ -3,14 +3,18 @@
 use super::addressing::{Access, Addressing};
 use super::{At, Layout, Traversal};
 use warpwright::prelude::*;
-use warpwright::{Binder, Output, Span, StorageMut, TensorBase, TensorCell};
+use warpwright::{Binder, Error, Output, Result, Span, StorageMut, Strides, TensorBase, TensorCell};
 
 /// A tensor or view by `&mut`, or a tuple of up to four with one shape, as the output of a primitive.
+///
+/// # Safety
+/// It is not meant to be implemented outside Warpwright. The engines leave out checks, and rely on `bind_writer` to
+/// describe a `Writer` for the layout that it reports.
 #[diagnostic::on_unimplemented(
     message = "a primitive cannot write to `{Self}`",
     note = "pass a tensor or mutable view by `&mut`, or a tuple of them"
 )]
-pub trait Target {
+pub unsafe trait Target {
     /// The element type; for a tuple of views, the tuple of theirs.
     type Item: Element;
     /// What a kernel gets.
@@ -28,9 +32,33 @@ pub trait Target {
     #[doc(hidden)]
     fn first_layout(&self) -> Layout<'_>;
 
+    /// Refuses a view that overlaps itself. A launch does too, but plans rely on it, and a launch may get only a part.
+    #[doc(hidden)]
+    fn check_writable(&self) -> Result<()> {
+        Ok(())
+    }
+
     /// Describes the `Writer` for `traversal` to `binder`.
     #[doc(hidden)]
     fn bind_writer(&self, traversal: &Traversal, binder: &mut Binder);
+}
+
+/// Refuses a `target` that cannot take a result of `shape`.
+pub(crate) fn check_output(target: &impl Target, shape: &[usize]) -> Result<()> {
+    match target.first_layout().shape {
+        own if own == shape => target.check_writable(),
+        own => Err(Error::Shape(format!("the result has the shape {shape:?}, and the output {own:?}"))),
+    }
+}
+
+pub(crate) fn check_no_overlap(layout: &Strides) -> Result<()> {
+    let (shape, strides) = (layout.shape(), layout.strides());
+    match layout.may_overlap() {
+        false => Ok(()),
+        true => Err(Error::Launch(format!(
+            "a view of shape {shape:?} and strides {strides:?} overlaps itself, so it cannot be written"
+        ))),
+    }
 }
 
 /// A target in a kernel.
@@ -83,7 +111,8 @@ fn bind_access(layout: Layout, traversal: &Traversal, binder: &mut Binder) {
 
 macro_rules! views {
     ($($ty:ty: |$view:ident| $layout:expr;)*) => {$(
-        impl<S: StorageMut> Target for $ty {
+        // SAFETY: the memory and the addressing come from one view.
+        unsafe impl<S: StorageMut> Target for $ty {
             type Item = S::Element;
             type Writer = ViewWriter<S::Element>;
 
@@ -98,6 +127,10 @@ macro_rules! views {
             fn first_layout(&self) -> Layout<'_> {
                 let $view = self;
                 $layout
+            }
+
+            fn check_writable(&self) -> Result<()> {
+                check_no_overlap(self.layout())
             }
 
             fn bind_writer(&self, traversal: &Traversal, binder: &mut Binder) {
@@ -116,7 +149,8 @@ views! {
 
 macro_rules! tuples {
     ($(($($name:ident $index:tt),*))*) => {$(
-        impl<$($name: Target),*> Target for ($($name,)*) {
+        // SAFETY: it binds a tuple of its targets, and refuses them unless they have one shape.
+        unsafe impl<$($name: Target),*> Target for ($($name,)*) {
             type Item = ($($name::Item,)*);
             type Writer = ($($name::Writer,)*);
 
@@ -132,11 +166,16 @@ macro_rules! tuples {
                 self.0.first_layout()
             }
 
+            fn check_writable(&self) -> Result<()> {
+                $(self.$index.check_writable()?;)*
+                Ok(())
+            }
+
             fn bind_writer(&self, traversal: &Traversal, binder: &mut Binder) {
                 let shapes = [$(self.$index.first_layout().shape),*];
                 if shapes.iter().any(|shape| *shape != shapes[0]) {
                     let message = format!("the outputs must have one shape, not {shapes:?}");
-                    return binder.refuse(warpwright::Error::Shape(message));
+                    return binder.refuse(Error::Shape(message));
                 }
                 binder.tuple(shapes.len());
                 $(self.$index.bind_writer(traversal, binder);)*

@@ -19,7 +19,8 @@ impl<T, S, F, Inner> Through<T, S, F, Inner> {
     }
 }
 
-impl<T: Element, S: Source, F, Inner: Target> Target for Through<T, S, F, Inner>
+// SAFETY: it binds the fields of its writer in their order, and has the layout of its target.
+unsafe impl<T: Element, S: Source, F, Inner: Target> Target for Through<T, S, F, Inner>
 where
     F: Apply<(T, S::Item), OnDevice: Function<(T, S::Item), Output = Inner::Item>>,
 {

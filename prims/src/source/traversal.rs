@@ -34,6 +34,8 @@ pub struct Layout<'a> {
     /// The bytes in an element.
     pub(crate) size: usize,
     pub(crate) address: usize,
+    /// Whether the launch that reads the view writes it too.
+    pub(crate) is_updated: bool,
 }
 
 impl<'a> Layout<'a> {
@@ -42,11 +44,17 @@ impl<'a> Layout<'a> {
     }
 
     pub(crate) fn of_cell<S: StorageMut>(cell: TensorCell<'a, S>) -> Self {
-        Self::new(cell.layout(), size_of::<S::Element>(), cell.address())
+        Self { is_updated: true, ..Self::new(cell.layout(), size_of::<S::Element>(), cell.address()) }
     }
 
     fn new(layout: &'a Strides, size: usize, address: u64) -> Self {
-        Self { shape: layout.shape(), strides: layout.strides(), size, address: address as usize }
+        Self {
+            shape: layout.shape(),
+            strides: layout.strides(),
+            size,
+            address: address as usize,
+            is_updated: false,
+        }
     }
 
     /// The stride along `axis`, once the view is broadcast to `rank` axes.

@@ -61,7 +61,8 @@ fn bind_access(layout: Layout, traversal: &Traversal, binder: &mut Binder) {
     }
 }
 
-impl<S: Storage> Source for &TensorBase<S> {
+// SAFETY: the memory and the addressing come from one view.
+unsafe impl<S: Storage> Source for &TensorBase<S> {
     type Item = S::Element;
     type Reader = ViewReader<S::Element>;
 
@@ -92,7 +93,8 @@ impl<S: Storage> Source for &TensorBase<S> {
     }
 }
 
-impl<S: StorageMut> Source for Current<'_, S> {
+// SAFETY: the memory and the addressing come from one view.
+unsafe impl<S: StorageMut> Source for Current<'_, S> {
     type Item = S::Element;
     type Reader = ViewReader<S::Element>;
 

@@ -43,7 +43,8 @@ macro_rules! arities {
             }
         }
 
-        impl<$($name: Source),*> Source for Zip<($($name,)*)> {
+        // SAFETY: it binds a tuple of its sources, whose shapes broadcast to its own.
+        unsafe impl<$($name: Source),*> Source for Zip<($($name,)*)> {
             type Item = ($($name::Item,)*);
             type Reader = ($($name::Reader,)*);
 

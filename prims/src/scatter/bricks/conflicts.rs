@@ -31,63 +31,40 @@ pub fn number_in_batch(run: usize) -> u32 {
     ((WARP_POS * BRICK_RUNS + run) * WARP_SIZE + LANE_POS) as u32
 }
 
+/// The words that a block's claims use.
+#[device]
+fn claim_words() -> usize {
+    (BLOCK_DIM * BRICK_RUNS * 4).min(BRICK_CLAIMS)
+}
+
 /// Settles who is first at a destination. In each round the pending updates claim theirs, and the earliest wins.
 #[device]
 pub struct Conflicts {
     /// Destinations that share a word only wait for each other. The round is in the high bits, so no word needs clearing.
-    words: &'static [Atomic<u32, scope::Block>],
+    pub words: &'static [Atomic<u32, scope::Block>],
     /// Twice the last round that left updates pending, and one more if it left so many that claims do not pay.
     outcome: &'static Atomic<u32, scope::Block>,
-    round: u32,
-    are_crowded: bool,
+    pub round: u32,
+    pub are_crowded: bool,
 }
 
 #[device]
 impl Conflicts {
-    /// A block's call, which a barrier must follow.
-    pub fn new() -> Self {
-        let words = shared_slice::<Atomic<u32, scope::Block>>((BLOCK_DIM * BRICK_RUNS * 4).min(BRICK_CLAIMS));
+    /// A block's call, which a barrier must follow. It has at least `fewest_words`, which claims need not all use.
+    pub fn new(fewest_words: usize) -> Self {
+        let words = shared_slice::<Atomic<u32, scope::Block>>(claim_words().max(fewest_words));
         let outcome = shared::<Atomic<u32, scope::Block>>();
         #[unroll]
-        for first in (0..words.len()).step_by(BLOCK_DIM) {
+        for first in (0..claim_words()).step_by(BLOCK_DIM) {
             words[first + THREAD_POS].store(0, Relaxed);
         }
         outcome.store(0, Relaxed);
         Self { words, outcome, round: 0, are_crowded: false }
     }
 
-    /// A block's call: gives `apply` each of a batch of updates, or several that `combine` has merged, so that those with one
-    /// slot come in their order. Slots have up to `bits` bits.
-    pub fn apply<S: Element>(
-        &mut self,
-        mut updates: Sequence<Update<S>>,
-        bits: u32,
-        combine: impl Fn(S, S) -> S,
-        mut apply: impl FnMut(Update<S>),
-    ) {
-        self.claim(&mut updates, &mut apply);
-        if !self.are_crowded {
-            return;
-        }
-        // This takes the same time however many updates meet: each warp merges its own, and they take turns.
-        let updates = Sequence::from_fn(BRICK_RUNS, |run| merged(updates[run], bits, &combine));
-        #[unroll(1)]
-        for turn in 0..BLOCK_DIM / WARP_SIZE {
-            if turn == WARP_POS {
-                #[unroll]
-                for update in updates.iter() {
-                    if update.is_pending() {
-                        apply(*update);
-                    }
-                    warp::sync();
-                }
-            }
-            sync_block();
-        }
-    }
-
-    /// A block's call: applies updates for a few rounds. Unless the claims are crowded after that, none is pending.
-    fn claim<S: Element>(&mut self, updates: &mut Sequence<Update<S>>, mut apply: impl FnMut(Update<S>)) {
+    /// A block's call: gives `apply` a batch's updates for a few rounds, those with one slot in their order.
+    /// Unless the claims are crowded after that, none is pending.
+    pub fn claim<S: Element>(&mut self, updates: &mut Sequence<Update<S>>, mut apply: impl FnMut(Update<S>)) {
         let batch = (BLOCK_DIM * BRICK_RUNS) as u32;
         // The pending updates of the caller's warp.
         let mut left = BRICK_RUNS * WARP_SIZE;
@@ -98,7 +75,7 @@ impl Conflicts {
             }
             self.round += 1;
             let claim = |run: usize| self.round * batch + (batch - 1 - number_in_batch(run));
-            let word = |slot: u32| &self.words[slot as usize % self.words.len()];
+            let word = |slot: u32| &self.words[slot as usize % claim_words()];
             if left > 0 {
                 #[unroll]
                 for run in 0..BRICK_RUNS {
@@ -130,6 +107,33 @@ impl Conflicts {
             }
             self.are_crowded = outcome % 2 == 1;
         }
+    }
+}
+
+/// A block's call: gives `apply` each pending update, or several that `combine` has merged, so that those with one slot come
+/// in their order. Slots have up to `bits` bits.
+///
+/// This takes the same time however many updates meet: each warp merges its own, and the warps take turns.
+#[device]
+pub fn take_turns<S: Element>(
+    updates: &[Update<S>],
+    bits: u32,
+    combine: impl Fn(S, S) -> S,
+    mut apply: impl FnMut(Update<S>),
+) {
+    let updates = Sequence::from_fn(BRICK_RUNS, |run| merged(updates[run], bits, &combine));
+    #[unroll(1)]
+    for turn in 0..BLOCK_DIM / WARP_SIZE {
+        if turn == WARP_POS {
+            #[unroll]
+            for update in updates.iter() {
+                if update.is_pending() {
+                    apply(*update);
+                }
+                warp::sync();
+            }
+        }
+        sync_block();
     }
 }
 

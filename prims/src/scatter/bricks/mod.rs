@@ -2,6 +2,7 @@
 //! and applies those that fall into it. So a line that several blocks share is read by each.
 
 mod conflicts;
+mod errors;
 mod plan;
 
 pub use plan::Bricks;
@@ -10,8 +11,9 @@ use super::{Job, Updates};
 use crate::gather::index::{resolve, try_resolve};
 use crate::op::Operator;
 use crate::source::{At, Read, Source, Target, Traversal, Write};
-use crate::tuning::BRICK_RUNS;
-use conflicts::{Conflicts, NOWHERE, Update, number_in_batch};
+use crate::tuning::{BRICK_PLAIN_CHAIN, BRICK_RUNS};
+use conflicts::{Conflicts, NOWHERE, Update, number_in_batch, take_turns};
+use errors::Errors;
 use warpwright::Result;
 use warpwright::prelude::*;
 
@@ -95,13 +97,15 @@ fn scatter_bricks<
             }
         }
     }
-    let (mut conflicts, mut bad) = (Conflicts::new(), (I::Item::ZERO, false));
+    let (mut conflicts, mut bad) = (Conflicts::new(plan.error_words), (I::Item::ZERO, false));
+    let errors = Errors { words: conflicts.words };
+    let keeps_errors = plan.error_words > 0;
     sync_block();
 
     let batch = (BLOCK_DIM * BRICK_RUNS) as u32;
     #[unroll(1)]
     for first in (0..plan.count).step_by(batch as usize) {
-        let updates = Sequence::from_fn(BRICK_RUNS, |run| {
+        let mut updates = Sequence::from_fn(BRICK_RUNS, |run| {
             let ((_, exists, line), (index, value)) = (brick.update(first + number_in_batch(run)), next[run]);
             let (position, is_valid) = try_resolve(index, plan.lens[1]);
             bad = (if is_valid { bad.0 } else { index }, bad.1 | !is_valid);
@@ -116,16 +120,38 @@ fn scatter_bricks<
         if first + batch < plan.count {
             next = fetch(first + batch);
         }
-        conflicts.apply(
-            updates,
-            plan.bits,
-            |left, right| op.combine(left, right),
-            |update| {
-                // SAFETY: the slot of a pending update is within the brick.
-                let state = unsafe { states.get_unchecked_mut(update.slot as usize) };
-                *state = op.combine(*state, update.state);
-            },
-        );
+        let mut apply = |update: Update<O::State>| {
+            // SAFETY: the slot of a pending update is within the brick.
+            let state = unsafe { states.get_unchecked_mut(update.slot as usize) };
+            let before = *state;
+            *state = op.combine(before, update.state);
+            before
+        };
+        let was_crowded = conflicts.are_crowded;
+        // Each round of claims may add to one state once more, and keeps no error.
+        conflicts.are_crowded |= keeps_errors && conflicts.round as usize >= BRICK_PLAIN_CHAIN;
+        conflicts.claim(&mut updates, |update| {
+            apply(update);
+        });
+        if conflicts.are_crowded {
+            if keeps_errors && !was_crowded {
+                errors.clear(op, len as usize);
+            }
+            take_turns(
+                &updates,
+                plan.bits,
+                |left, right| op.combine(left, right),
+                |update| {
+                    let before = apply(update);
+                    if keeps_errors {
+                        errors.keep(op, update.slot as usize, before, update.state);
+                    }
+                },
+            );
+        }
+    }
+    if keeps_errors && conflicts.are_crowded {
+        errors.restore(op, states);
     }
 
     #[unroll(4)]

@@ -3,7 +3,8 @@
 use crate::scatter::Job;
 use crate::source::{At, dividing, full_width};
 use crate::tuning::{
-    BLOCK, BRICK_BYTES, BRICK_CHAIN, BRICK_CLAIMS, BRICK_RUNS, BRICK_STRIP_BYTES, LARGEST_BLOCK, SECTOR,
+    BLOCK, BRICK_BYTES, BRICK_CHAIN, BRICK_CLAIMS, BRICK_PLAIN_CHAIN, BRICK_RUNS, BRICK_STRIP_BYTES,
+    LARGEST_BLOCK, SECTOR,
 };
 use warpwright::prelude::*;
 
@@ -45,7 +46,13 @@ pub struct Bricks {
     pub bits: u32,
     #[comptime]
     pub threads: usize,
+    /// The words of shared memory for the rounding errors of the states, or 0 if none are kept.
+    #[comptime]
+    pub error_words: usize,
 }
+
+/// The words for errors come in multiples of this, so that few sizes need a kernel of their own.
+const ERROR_WORDS_STEP: usize = 4096;
 
 /// What a device has for bricks, in elements.
 #[derive(Clone, Copy)]
@@ -81,14 +88,50 @@ impl Room {
     }
 }
 
+/// The most partial sums that can meet in one state. A warp merges 32 updates at a time, which lie across the `columns`.
+fn longest_chain(picks: usize, columns: usize) -> usize {
+    (picks * columns.min(WARP_SIZE)).div_ceil(WARP_SIZE)
+}
+
 impl Bricks {
     /// Bricks for elements of `size` bytes and states of `state` bytes, with the updates and elements that the busiest
     /// multiprocessor goes through. `None` if none fit, or too many updates would be added in sequence.
-    pub fn plan(device: &Device, job: &Job, size: usize, state: usize) -> Option<(Self, [usize; 2])> {
+    ///
+    /// If the operator `rounds` and many partial sums can meet in one state, the bricks leave room for the errors.
+    pub fn plan(
+        device: &Device,
+        job: &Job,
+        size: usize,
+        state: usize,
+        rounds: bool,
+    ) -> Option<(Self, [usize; 2])> {
+        let plain = Self::fit(device, job, size, state, false)?;
+        let chain = longest_chain(job.updates.lens()[1], plain.0.most[2] as usize);
+        if rounds && chain > BRICK_PLAIN_CHAIN {
+            Self::fit(device, job, size, state, true)
+        } else {
+            Some(plain)
+        }
+    }
+
+    fn fit(
+        device: &Device,
+        job: &Job,
+        size: usize,
+        state: usize,
+        keeps_errors: bool,
+    ) -> Option<(Self, [usize; 2])> {
         let (lens @ [outer, picks, inner], len, properties) =
             (job.updates.lens(), job.len, device.properties());
-        let (size, state) = (size.max(1), state.max(1));
-        let most = properties.shared_bytes_per_block.saturating_sub(4 * BRICK_CLAIMS + 1024) / state;
+        // A block counts a brick's elements by the shared memory that their states fill.
+        if state == 0 {
+            return None;
+        }
+        let size = size.max(1);
+        let bytes = properties.shared_bytes_per_block.saturating_sub(1024);
+        let beside_claims = bytes.saturating_sub(4 * BRICK_CLAIMS) / state;
+        let beside_errors = bytes / 2 / (4 * ERROR_WORDS_STEP) * (4 * ERROR_WORDS_STEP) / state;
+        let most = if keeps_errors { beside_claims.min(beside_errors) } else { beside_claims };
         let room = Room {
             most,
             small: (BRICK_BYTES / state).min(most),
@@ -106,7 +149,7 @@ impl Bricks {
         let range = room.range(len, columns, groups, if inner == 1 { room.sector } else { 1 });
         let (count, elements, ranges) =
             (lines * picks * columns, lines * range * columns, len.div_ceil(range));
-        if picks * columns.min(WARP_SIZE) > BRICK_CHAIN * WARP_SIZE
+        if longest_chain(picks, columns) > BRICK_CHAIN
             || elements > most
             || groups * ranges > i32::MAX as usize
         {
@@ -116,7 +159,7 @@ impl Bricks {
         let waves = (groups * ranges).div_ceil(room.multiprocessors);
         let threads = match waves {
             1 => count.max(elements) / BRICK_RUNS,
-            _ => properties.threads_per_multiprocessor * elements / most,
+            _ => properties.threads_per_multiprocessor * elements / beside_claims,
         };
         let divisor = |len: usize| FastDivmod::new(len as u32);
         let sides = |middle: usize| Sides {
@@ -133,6 +176,11 @@ impl Bricks {
             width: dividing(full_width(size), if inner == 1 { len } else { inner }),
             bits: elements.next_power_of_two().ilog2().next_multiple_of(4),
             threads: threads.next_power_of_two().clamp(BLOCK, LARGEST_BLOCK),
+            error_words: if keeps_errors {
+                (elements * state / 4).next_multiple_of(ERROR_WORDS_STEP)
+            } else {
+                0
+            },
         };
         Some((plan, [waves * count, waves * elements]))
     }
