@@ -98,7 +98,7 @@ impl Job for Segmenting<'_> {
         op: O,
         dtype: DType,
     ) -> Result<AnyTensor> {
-        let results = prims::reduce_segments(x.read_as::<T>(), op, self.0, Offsets(self.1.read_as::<i64>()))?;
+        let results = prims::reduce_segments(x.read_as::<T>(), op, self.0, Offsets(self.1.integers()?))?;
         AnyTensor::written(x.device(), results.shape(), dtype, |target| prims::copy(&results, target))
     }
 }
@@ -234,13 +234,7 @@ impl AnyTensor {
     #[track_caller]
     pub fn reduce_segments(&self, op: Reduction, axis: isize, offsets: &Self) -> Result<Self> {
         let _call = warpwright::CallSite::enter();
-        run_common(
-            Segmenting(axis, &offsets.indices()?),
-            self,
-            op,
-            op.result(self.dtype())?,
-            "reduction of segments",
-        )
+        run_common(Segmenting(axis, offsets), self, op, op.result(self.dtype())?, "reduction of segments")
     }
 }
 

@@ -118,6 +118,8 @@ pub(crate) fn elements<S: Source, I: Source<Item: Int>>(
 }
 
 /// [`index_select`] as a lazy source, which runs inside the primitive that reads it.
+///
+/// It refuses the target of an [`update`](crate::update), whose other elements may already be overwritten.
 #[track_caller]
 pub fn indexed<S: Source, I: Source<Item: Int>>(
     source: S,
@@ -126,6 +128,14 @@ pub fn indexed<S: Source, I: Source<Item: Int>>(
 ) -> Result<impl Source<Item = S::Item>> {
     let _call = warpwright::CallSite::enter();
     let axis = Strides::contiguous(&source.shape()?)?.axis(axis)?;
+    let mut is_updated = false;
+    source.for_each_layout(&mut |layout| is_updated |= layout.is_updated);
+    if is_updated {
+        return Err(Error::Launch(
+            "`indexed` cannot read a tensor while `update` overwrites it; `index_select` copies it first"
+                .into(),
+        ));
+    }
     rows(source, axis..axis + 1, indices)
 }
 
@@ -217,5 +227,6 @@ pub fn embedding_bag<S: Source, I: Source<Item: Int>, O: Operator<S::Item>>(
 ) -> Result<DeviceTensor<O::Output>> {
     let _call = warpwright::CallSite::enter();
     crate::segments::check_flat(&indices, "the indices of bags")?;
-    reduce_segments(indexed(table, 0, indices)?, op, 0, bags)
+    let axis = Strides::contiguous(&table.shape()?)?.axis(0)?;
+    reduce_segments(rows(table, axis..axis + 1, indices)?, op, 0, bags)
 }

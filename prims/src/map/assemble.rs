@@ -2,7 +2,7 @@
 
 use super::copy;
 use super::create::fill;
-use crate::source::{Source, locate};
+use crate::source::{Source, check_output, locate};
 use warpwright::prelude::*;
 use warpwright::{Dims, Error, Result, Storage, StorageMut, Strides, TensorBase};
 
@@ -17,13 +17,6 @@ pub enum Padding<T> {
     Reflect,
     /// `[2, 3, 1, 2, 3]`
     Wrap,
-}
-
-pub(crate) fn check_output(target: &[usize], result: &[usize]) -> Result<()> {
-    match target == result {
-        true => Ok(()),
-        false => Err(Error::Shape(format!("the result has the shape {result:?}, and the output {target:?}"))),
-    }
 }
 
 fn too_long() -> Error {
@@ -76,7 +69,7 @@ pub fn concat_into<S: Source>(
 ) -> Result<()> {
     let _call = warpwright::CallSite::enter();
     let ((_, shape, position), mut start) = (joined(parts, axis, false)?, 0);
-    check_output(target.layout().shape(), &shape)?;
+    check_output(&target, &shape)?;
     parts.iter().try_for_each(|part| {
         let len = part.shape()?[position];
         start += len;
@@ -100,7 +93,7 @@ pub fn stack_into<S: Source>(
     target: &mut TensorBase<impl StorageMut<Element = S::Item>>,
 ) -> Result<()> {
     let _call = warpwright::CallSite::enter();
-    check_output(target.layout().shape(), &joined(parts, axis, true)?.1)?;
+    check_output(&target, &joined(parts, axis, true)?.1)?;
     parts.iter().enumerate().try_for_each(|(i, part)| copy(part, &mut target.index_axis_mut(axis, i)?))
 }
 
@@ -138,7 +131,7 @@ pub fn repeat_into<S: Storage>(
 ) -> Result<()> {
     let _call = warpwright::CallSite::enter();
     let (shape, counts) = (view.layout().shape(), counts.as_ref());
-    check_output(target.layout().shape(), &grown(shape, counts, usize::checked_mul)?)?;
+    check_output(&target, &grown(shape, counts, usize::checked_mul)?)?;
     let once: Dims = shape.iter().flat_map(|&len| [1, len]).collect();
     let often: Dims = shape.iter().zip(counts).flat_map(|(&len, &count)| [count, len]).collect();
     copy(&view.reshape(once)?, &mut target.reshape_mut(often)?)
@@ -180,7 +173,7 @@ pub fn pad_into<S: Storage>(
 ) -> Result<()> {
     let _call = warpwright::CallSite::enter();
     let (shape, amounts) = (view.layout().shape(), amounts.as_ref());
-    check_output(target.layout().shape(), &padded(shape, amounts)?)?;
+    check_output(&target, &padded(shape, amounts)?)?;
     for (axis, (&len, &(before, after))) in shape.iter().zip(amounts).enumerate() {
         let (name, most) = match padding {
             Padding::Constant(_) => continue,

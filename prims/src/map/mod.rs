@@ -5,6 +5,7 @@ pub(crate) mod create;
 mod kernels;
 mod plan;
 
+use crate::sealed::Sealed;
 use crate::source::{Current, Lazy, Operands, Source, Target, check_broadcasts, full_width, lazy, locate};
 use crate::tuning::BLOCK;
 use kernels::{map_patches, map_runs};
@@ -61,6 +62,7 @@ pub fn contiguous<S: Source>(source: S) -> Result<DeviceTensor<S::Item>> {
 pub fn copy<S: Source, T: Target<Item = S::Item>>(source: S, target: T) -> Result<()> {
     let _call = warpwright::CallSite::enter();
     check_broadcasts(&source.shape()?, target.first_layout().shape)?;
+    target.check_writable()?;
     run(&source, &target)
 }
 
@@ -85,7 +87,7 @@ pub fn update<'a, M: StorageMut, S: Source<Item = M::Element>>(
 }
 
 /// A tuple of up to four elements.
-pub trait Fields: Element {
+pub trait Fields: Element + Sealed {
     /// A tensor for each field.
     type Tensors;
 
@@ -111,6 +113,8 @@ pub fn unzip<S: Source<Item: Fields>>(source: S) -> Result<<S::Item as Fields>::
 
 macro_rules! fields {
     ($(($($name:ident $index:tt),*))*) => {$(
+        impl<$($name),*> Sealed for ($($name,)*) {}
+
         impl<$($name: Element),*> Fields for ($($name,)*) {
             type Tensors = ($(DeviceTensor<$name>,)*);
 
