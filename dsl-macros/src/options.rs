@@ -9,6 +9,8 @@ use syn::{Ident, LitInt, LitStr, Token};
 #[derive(Default)]
 pub struct KernelOptions {
     pub fast_math: bool,
+    pub fma: bool,
+    pub no_terminate: bool,
     pub dynamic_addresses: bool,
     pub max_threads: Option<u32>,
     pub min_blocks: Option<u32>,
@@ -36,6 +38,8 @@ impl KernelOptions {
         let parser = syn::meta::parser(|meta| {
             match meta.path.get_ident().map(Ident::to_string).as_deref() {
                 Some("fast_math") => options.fast_math = true,
+                Some("fma") => options.fma = true,
+                Some("no_terminate") => options.no_terminate = true,
                 Some("max_threads") => options.max_threads = Some(number(&meta, 1024)?),
                 Some("min_blocks") => options.min_blocks = Some(number(&meta, 32)?),
                 Some("address_type") => {
@@ -48,7 +52,7 @@ impl KernelOptions {
                 }
                 _ => {
                     return Err(meta.error(
-                        r#"unknown option; `#[kernel]` takes `fast_math`, `address_type = "dynamic"`, `max_threads = N` and `min_blocks = N`"#,
+                        r#"unknown option; `#[kernel]` takes `fma`, `fast_math`, `no_terminate`, `address_type = "dynamic"`, `max_threads = N` and `min_blocks = N`"#,
                     ));
                 }
             }

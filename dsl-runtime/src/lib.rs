@@ -66,7 +66,7 @@ pub mod __private {
         Binder, Callee, DeviceType, DeviceValue, Indirection, Layout, Stored, Variant, choice, mirror, tree,
     };
     pub use crate::host::{KernelCall, bind_input, bind_output};
-    pub use crate::ir::{Message, Op, Ptx, ScalarType, Unroll};
+    pub use crate::ir::{FloatMode, Message, Op, Ptx, ScalarType, Unroll};
     pub use crate::lang::std_items::{
         OrdMethods, discriminant, functions as std_functions, known_macros, known_traits, methods,
     };

@@ -342,6 +342,22 @@ fn fast_math_is_close() {
     );
 }
 
+#[kernel(fma)]
+fn fused(x: &mut [f32]) {
+    (x[0], x[2], x[3]) = (x[0] * x[0] + x[1], x[2] / 3.0, x[3] * 0.5);
+}
+
+#[test]
+fn fma_rounds_a_product_and_a_sum_once_and_changes_nothing_else() {
+    let device = device();
+    let near_one = 1.0 + 2f32.powi(-12);
+    let mut x = upload(&device, &[near_one, -1.0, 5.0, f32::MIN_POSITIVE]);
+    fused::launch(&device, Grid::new(1, 1), &mut x).unwrap();
+    let sum =
+        if device.is_simulator() { near_one * near_one - 1.0 } else { near_one.mul_add(near_one, -1.0) };
+    assert_eq!(x.to_vec().unwrap(), [sum, -1.0, 5.0 / 3.0, f32::MIN_POSITIVE * 0.5]);
+}
+
 #[kernel(address_type = "dynamic")]
 fn address_width<T: Numeric>(x: &LinearView<T>, size: usize, out: &mut [u64]) {
     out.copy_from_slice(&[usize::device_bits().into(), size as u64, u64::cast_from(x[1]), usize::MAX as u64]);

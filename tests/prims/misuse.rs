@@ -204,3 +204,16 @@ fn a_selection_with_a_false_count_is_an_error() {
         assert!(selection.to_vec().is_err());
     }
 }
+
+#[test]
+fn a_function_that_would_end_its_thread_is_refused() {
+    let x = upload(&device(), &[1, -1]);
+    let positive_only = device_fn!(|x: i32| {
+        if x < 0 {
+            terminate!();
+        }
+        x
+    });
+    let error = prims::map(&x, positive_only).unwrap_err().to_string();
+    assert!(error.contains("misuse.rs") && error.contains("cannot use `terminate!()`"), "{error}");
+}

@@ -164,7 +164,12 @@ fn launchers(
         (arguments.iter().map(|argument| &argument.name), arguments.iter().map(|argument| &argument.ty));
     let inputs = quote!(#device: &#rt::Device, #grid: #rt::Grid, #(#names: #types),*);
 
-    let KernelOptions { fast_math, dynamic_addresses, .. } = options;
+    let KernelOptions { no_terminate, dynamic_addresses, .. } = options;
+    let floats = match options {
+        KernelOptions { fast_math: true, .. } => quote!(Fast),
+        KernelOptions { fma: true, .. } => quote!(Fused),
+        _ => quote!(Exact),
+    };
     let (max_threads, min_blocks) = (options.max_threads.unwrap_or(1024), optional(options.min_blocks));
     let explicit = explicit_arguments(generics);
     let (name, binds) = (item.sig.ident.unraw().to_string(), arguments.iter().map(|argument| &argument.bind));
@@ -174,7 +179,8 @@ fn launchers(
             options: {
                 static OPTIONS: #rt::KernelOptions = #rt::KernelOptions {
                     name: #name,
-                    fast_math: #fast_math,
+                    floats: #rt::FloatMode::#floats,
+                    no_terminate: #no_terminate,
                     dynamic_addresses: #dynamic_addresses,
                     max_threads: #max_threads,
                     min_blocks: #min_blocks,

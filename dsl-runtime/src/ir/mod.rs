@@ -46,7 +46,18 @@ pub(crate) struct Kernel {
     pub body: Vec<Stmt>,
     pub block: [u32; 3],
     pub min_blocks: Option<u32>,
-    pub fast_math: bool,
+    pub floats: FloatMode,
+}
+
+/// How far a kernel's float arithmetic may depart from Rust's.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum FloatMode {
+    #[default]
+    Exact,
+    /// A product and a sum may be rounded once, together.
+    Fused,
+    /// NVRTC's `--use_fast_math`.
+    Fast,
 }
 
 /// A parameter, and the index of its value among those that a launch binds.

@@ -189,7 +189,11 @@ impl Lowerer {
                 let args = self.values(args)?;
                 self.print(message, &args)
             }
-            Expr::Terminate => Err(self.exit()),
+            Expr::Terminate if self.may_terminate => Err(self.exit()),
+            Expr::Terminate => Err(self.error(
+                "this kernel needs all its threads to finish, so what it calls cannot use `terminate!()`; \
+                 return a value, or `panic!`",
+            )),
             Expr::Ignore | Expr::Matches(..) => {
                 unreachable!("rustc allows this only in an assignment or a condition")
             }

@@ -32,14 +32,15 @@ pub(crate) use report::PRINT_WORDS;
 use crate::describe::tree::Position;
 use crate::describe::{Describer, Token};
 use crate::error::{Error, Location, Result};
-use crate::ir::{Kernel, MemoryId, Operand, ScalarType, Stmt};
+use crate::ir::{FloatMode, Kernel, MemoryId, Operand, ScalarType, Stmt};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The options of `#[kernel]`.
 #[allow(missing_docs)]
 pub struct KernelOptions {
     pub name: &'static str,
-    pub fast_math: bool,
+    pub floats: FloatMode,
+    pub no_terminate: bool,
     pub dynamic_addresses: bool,
     pub max_threads: u32,
     pub min_blocks: Option<u32>,
@@ -67,6 +68,7 @@ type Flow<T = value::Value> = std::result::Result<T, Stop>;
 
 struct Lowerer {
     instance: Instance,
+    may_terminate: bool,
     kernel: Kernel,
     at: Location,
     /// The statements of the innermost open block.
@@ -97,10 +99,11 @@ const STACK_BYTES: usize = 256 << 20;
 
 pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[Token]) -> Result<Kernel> {
     let run = || {
-        let KernelOptions { name, fast_math, min_blocks, .. } = *options;
+        let KernelOptions { name, floats, min_blocks, .. } = *options;
         let mut lowerer = Lowerer {
             instance,
-            kernel: Kernel { name, fast_math, min_blocks, block: instance.block, ..Kernel::default() },
+            may_terminate: !options.no_terminate,
+            kernel: Kernel { name, floats, min_blocks, block: instance.block, ..Kernel::default() },
             at: Location::default(),
             block: Vec::new(),
             prologue: Vec::new(),

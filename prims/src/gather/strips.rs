@@ -61,7 +61,7 @@ impl Strips {
     }
 }
 
-#[kernel]
+#[kernel(no_terminate)]
 fn gather_strips<R: Read, I: Read<Item: Int>, W: Write<Item = R::Item>>(
     source: &R,
     indices: &I,

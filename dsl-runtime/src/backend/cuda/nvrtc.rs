@@ -4,7 +4,7 @@ use super::Version;
 use super::disk_cache::DiskCache;
 use crate::cuda_c::{self, Source};
 use crate::error::{Error, Result};
-use crate::ir::Kernel;
+use crate::ir::{FloatMode, Kernel};
 use cudarc::nvrtc::{result, sys};
 use std::ffi::CString;
 use std::path::Path;
@@ -101,7 +101,11 @@ impl Nvrtc {
             "--disable-warnings",
             "--ptxas-options=-v",
         ];
-        options.push(if kernel.fast_math { "--use_fast_math" } else { "--fmad=false" });
+        options.push(match kernel.floats {
+            FloatMode::Exact => "--fmad=false",
+            FloatMode::Fused => "--fmad=true",
+            FloatMode::Fast => "--use_fast_math",
+        });
         options.extend(
             ["__int128 i128;", "__int128 u128;"]
                 .iter()

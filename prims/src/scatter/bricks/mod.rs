@@ -59,7 +59,7 @@ impl Brick {
     }
 }
 
-#[kernel]
+#[kernel(no_terminate)]
 fn scatter_bricks<
     T: Element,
     I: Read<Item: Int>,
