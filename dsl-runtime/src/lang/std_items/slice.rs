@@ -8,9 +8,23 @@ use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToIncl
 use std::slice::{ChunksExact, ChunksExactMut, Iter, IterMut, Windows};
 
 /// What std indexes arrays and slices with. Any other type has an impl of the user's.
+#[diagnostic::on_unimplemented(
+    message = "the device cannot index an array or a slice with `{Self}`",
+    note = "`#[device]` is missing on the `impl Index<{Self}>`"
+)]
 pub trait Position {}
 
 impl Position for usize {}
+
+// rustc refuses these itself, and its error should stand alone.
+impl Position for u8 {}
+impl Position for u16 {}
+impl Position for u32 {}
+impl Position for u64 {}
+impl Position for i32 {}
+impl Position for i64 {}
+impl Position for isize {}
+
 impl Position for Range<usize> {}
 impl Position for RangeFrom<usize> {}
 impl Position for RangeFull {}
