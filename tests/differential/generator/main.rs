@@ -1,11 +1,13 @@
 //! Writes random, well-typed `#[device]` functions. `FUZZ_SEED` and `FUZZ_COUNT` choose which and how many.
 //!
+//! Each seed gives a function of values, and a small one of indices, which `indices/` writes.
 //! The functions pass the borrow checker by construction. `lenders.rs` states the rules that ensure it.
 
 mod closures;
 mod coercions;
 mod derives;
 mod expressions;
+mod indices;
 mod iterators;
 mod lenders;
 mod patterns;
@@ -21,6 +23,8 @@ use fastrand::Rng;
 use lenders::Lenders;
 use places::Local;
 use std::fmt::Write;
+use std::ops::Range;
+use std::path::PathBuf;
 use std::rc::Rc;
 use types::Type;
 
@@ -143,6 +147,24 @@ fn setting(name: &str, default: u64) -> u64 {
         .map_or(default, |value| value.parse().unwrap_or_else(|_| panic!("`{name}` must be a whole number")))
 }
 
+/// The functions of indices, behind one that chooses by seed. They share a kernel, which is quicker to build.
+fn indexing_functions(seeds: Range<u64>) -> Result<String, std::fmt::Error> {
+    let mut code = String::new();
+    let mut arms = String::new();
+    let mut cases = String::new();
+    for seed in seeds {
+        writeln!(cases, "Case {{ seed: {seed}, line: {} }},", code.lines().count() + 1)?;
+        writeln!(code, "{}", indices::function(&format!("indexing{seed}"), seed))?;
+        writeln!(arms, "{seed} => indexing{seed}(x, out, n, pass),")?;
+    }
+    Ok(format!(
+        "{code}#[device]\n\
+         pub fn indexing(seed: u64, x: &[u32], out: &mut [u32], n: Numbers, pass: impl Fn()) -> Option<u64> {{\n\
+         match seed {{\n{arms}_ => unreachable!(),\n}}\n}}\n\
+         pub const CASES: &[Case] = &[\n{cases}];\n"
+    ))
+}
+
 fn main() -> std::fmt::Result {
     println!("cargo::rerun-if-changed=generator");
     let first = setting("FUZZ_SEED", 0);
@@ -166,7 +188,8 @@ fn main() -> std::fmt::Result {
         )?;
     }
     writeln!(code, "pub const CASES: &[Case] = &[\n{cases}];")?;
-    std::fs::write(std::path::Path::new(&std::env::var_os("OUT_DIR").unwrap()).join("generated.rs"), code)
-        .unwrap();
+    let folder = PathBuf::from(std::env::var_os("OUT_DIR").unwrap());
+    std::fs::write(folder.join("generated.rs"), code).unwrap();
+    std::fs::write(folder.join("indexing.rs"), indexing_functions(first..first + count)?).unwrap();
     Ok(())
 }

@@ -1,10 +1,8 @@
-//! Runs each generated function on the host and on the device, and compares the results bit for bit.
-//!
-//! `FUZZ_ONLY` runs one seed of the batch. That finds a case which hangs the compiler or aborts the process.
+//! Runs each function of values on the host and on the device, and compares the results bit for bit.
 
+use crate::{Comparison, compare_all};
 use fastrand::Rng;
-use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::panic::catch_unwind;
 use warpwright::Result;
 use warpwright::prelude::*;
 use warpwright_differential::*;
@@ -68,8 +66,13 @@ impl Case {
         (self.launch)(device, Grid::new(1, INPUTS), &inputs, &mut out)?;
         out.to_vec()
     }
+}
 
-    /// The first difference.
+impl Comparison for Case {
+    fn seed_and_line(&self) -> (u64, u32) {
+        (self.seed, self.line)
+    }
+
     fn difference(&self, device: &Device) -> Option<String> {
         let mut rng = Rng::with_seed(self.seed);
         let outcomes = (0..INPUTS)
@@ -92,57 +95,14 @@ impl Case {
             Err(error) => Some(error.to_string()),
         }
     }
-
-    /// The first difference, and where the case is. A panic of the compiler is a difference too.
-    fn report(&self, device: &mut Device) -> Option<String> {
-        let difference =
-            catch_unwind(AssertUnwindSafe(|| self.difference(device))).unwrap_or_else(|panic| {
-                // The panic may have poisoned the device's locks.
-                *device = Device::any().unwrap();
-                let message =
-                    panic.downcast_ref::<String>().map(String::as_str).or(panic.downcast_ref().copied());
-                Some(format!("the launch panics: {}", message.unwrap_or("no message")))
-            })?;
-        Some(format!("{SOURCE}:{}: seed {}: {difference}", self.line, self.seed))
-    }
 }
 
-fn chosen_cases() -> Vec<&'static Case> {
-    let Ok(only) = std::env::var("FUZZ_ONLY") else { return generated::CASES.iter().collect() };
-    let case = generated::CASES.iter().find(|case| case.seed.to_string() == only);
-    vec![case.unwrap_or_else(|| panic!("`FUZZ_ONLY` is {only}, which is not a seed of this batch"))]
+/// Every seed of the batch has a function of values.
+pub fn has_seed(seed: u64) -> bool {
+    generated::CASES.iter().any(|case| case.seed == seed)
 }
 
 #[test]
 fn generated_functions_compute_what_rustc_s_code_does() {
-    // Generated functions are meant to panic at times.
-    let usual = std::panic::take_hook();
-    std::panic::set_hook(Box::new(move |panic| {
-        if panic.location().is_some_and(|at| at.file().contains("dsl-runtime"))
-            || std::thread::current().name().is_some()
-        {
-            usual(panic);
-        }
-    }));
-    let cases = chosen_cases();
-    let next = AtomicUsize::new(0);
-    let work = || {
-        let mut device = Device::any().unwrap();
-        let own = std::iter::from_fn(|| cases.get(next.fetch_add(1, Ordering::Relaxed)));
-        Vec::from_iter(own.filter_map(|case| case.report(&mut device)))
-    };
-    let differences: Vec<String> = std::thread::scope(|scope| {
-        let workers = Vec::from_iter(
-            (0..std::thread::available_parallelism().unwrap().get()).map(|_| scope.spawn(work)),
-        );
-        workers.into_iter().flat_map(|worker| worker.join().unwrap()).collect()
-    });
-    assert!(
-        differences.is_empty(),
-        "{} of {} functions differ:\n{}",
-        differences.len(),
-        cases.len(),
-        differences.join("\n")
-    );
-    println!("{} functions agree on {}", cases.len(), Device::any().unwrap());
+    compare_all(SOURCE, generated::CASES);
 }
