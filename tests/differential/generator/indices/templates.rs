@@ -160,7 +160,7 @@ pub const STORES: &[&str] = &[
     "$buffer[$at] = hash as u32 % 11;",
     "$buffer[$at] += $any[$value % $size];",
     "$buffer[$at] = $value as u32;",
-    "$buffer.swap($at, $second_at);",
+    "let $name = [$at, $second_at];\n$buffer.swap($name[0], $name[1]);",
 ];
 
 /// Stores that say how far a function came. They are mostly free of checks that could fail.
