@@ -1,7 +1,7 @@
 //! Writes random, well-typed `#[device]` functions. `FUZZ_SEED` and `FUZZ_COUNT` choose which and how many.
 //!
-//! Each seed gives a function of values, and a small one of indices, which `indices/` writes.
-//! The functions pass the borrow checker by construction. `lenders.rs` states the rules that ensure it.
+//! Each seed gives a small function of indices, which `indices/` writes, and most give a function of values.
+//! Those pass the borrow checker by construction. `lenders.rs` states the rules that ensure it.
 
 mod closures;
 mod coercions;
@@ -172,7 +172,10 @@ fn main() -> std::fmt::Result {
     let mut code = String::new();
     let mut cases = String::new();
     let once_wrong = ONCE_WRONG.into_iter().filter(|&seed| first == 0 && seed >= count);
-    for seed in (first..first + count).chain(once_wrong) {
+    let seeds = Vec::from_iter((first..first + count).chain(once_wrong));
+    println!("cargo::rustc-env=BATCH_SEEDS={}", Vec::from_iter(seeds.iter().map(u64::to_string)).join(","));
+    // Leaving one in ten out pays for about half of the time that the functions of indices take to build.
+    for seed in seeds.into_iter().filter(|seed| seed % 10 != 4) {
         // `line!` must stand on the module's first line.
         writeln!(code, "mod seed{seed} {{ use super::*; pub const LINE: u32 = line!();")?;
         write!(code, "{}", Generator::new(seed).program(&format!("case{seed}")))?;

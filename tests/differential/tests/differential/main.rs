@@ -59,9 +59,9 @@ fn report(source: &str, case: &impl Comparison, device: &mut Device) -> Option<S
 
 fn chosen<C: Comparison>(cases: &[C]) -> Vec<&C> {
     let Ok(only) = std::env::var("FUZZ_ONLY") else { return cases.iter().collect() };
-    let seed: u64 = only.parse().expect("`FUZZ_ONLY` must be a whole number");
-    assert!(values::has_seed(seed), "`FUZZ_ONLY` is {only}, which is not a seed of this batch");
-    cases.iter().filter(|case| case.seed_and_line().0 == seed).collect()
+    let is_in_batch = env!("BATCH_SEEDS").split(',').any(|seed| seed == only);
+    assert!(is_in_batch, "`FUZZ_ONLY` is {only}, which is not a seed of this batch");
+    cases.iter().filter(|case| case.seed_and_line().0.to_string() == only).collect()
 }
 
 /// Runs the cases of the file `source` on every core, and fails if any differs.

@@ -97,11 +97,6 @@ impl Comparison for Case {
     }
 }
 
-/// Every seed of the batch has a function of values.
-pub fn has_seed(seed: u64) -> bool {
-    generated::CASES.iter().any(|case| case.seed == seed)
-}
-
 #[test]
 fn generated_functions_compute_what_rustc_s_code_does() {
     compare_all(SOURCE, generated::CASES);
