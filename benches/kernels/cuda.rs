@@ -27,6 +27,10 @@ impl<'a> Cuda<'a> {
         Self { shared_bytes: shared_bytes as u32, ..self }
     }
 
+    pub fn with_fma(self, fma: bool) -> Self {
+        Self { fma, ..self }
+    }
+
     pub fn load(
         &self,
         stream: &Arc<CudaStream>,

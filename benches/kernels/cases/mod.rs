@@ -13,6 +13,9 @@ mod nbody;
 mod neighbour_list;
 mod path_tracer;
 mod polynomial;
+mod resize;
+mod sgemm;
+mod tree_walk;
 
 /// What every kernel's file uses.
 mod prelude {
@@ -43,12 +46,17 @@ pub const GROUPS: &[Group] = &[
             ("jacobi", jacobi::run),
             ("cell_list", cell_list::run),
             ("nbody", nbody::run),
+            ("nbody_fma", nbody::run_fma),
             ("monte_carlo", monte_carlo::run),
             ("csr", csr::run),
             ("hash_probe", hash_probe::run),
             ("gemv_4bit", gemv_4bit::run),
             ("polynomial", polynomial::run),
+            ("polynomial_fma", polynomial::run_fma),
         ],
     },
-    Group { title: "Kernels written after the tuning", cases: &[] },
+    Group {
+        title: "Kernels written after the tuning",
+        cases: &[("resize", resize::run), ("sgemm", sgemm::run), ("tree_walk", tree_walk::run)],
+    },
 ];

@@ -7,8 +7,8 @@ const TILE: usize = 128;
 const SOFTENING: f32 = 0.01;
 
 /// The number of bodies is a multiple of `TILE`, and `w` is a body's mass.
-#[kernel]
-fn nbody(bodies: &[Vec4], accelerations: &mut [Vec4]) {
+#[device]
+fn accelerate(bodies: &[Vec4], accelerations: &mut [Vec4]) {
     let tile = shared::<[Vec4; TILE]>();
     let own = bodies[ABSOLUTE_POS].xyz();
     let mut total = Vec3::default();
@@ -25,18 +25,37 @@ fn nbody(bodies: &[Vec4], accelerations: &mut [Vec4]) {
     accelerations[ABSOLUTE_POS] = total.extend(0.0);
 }
 
+#[kernel]
+fn nbody(bodies: &[Vec4], accelerations: &mut [Vec4]) {
+    accelerate(bodies, accelerations);
+}
+
+#[kernel(fma)]
+fn nbody_fma(bodies: &[Vec4], accelerations: &mut [Vec4]) {
+    accelerate(bodies, accelerations);
+}
+
 pub fn run(bench: &Bench) -> Result<Outcome> {
+    compare(bench, false)
+}
+
+pub fn run_fma(bench: &Bench) -> Result<Outcome> {
+    compare(bench, true)
+}
+
+fn compare(bench: &Bench, fma: bool) -> Result<Outcome> {
     let len = bench.size(256 * TILE, 2 * TILE);
     let bodies = random::values(&mut random::seeded(), len, |rng| {
         let point = random::point(rng);
         point.xyz().extend(point.w / len as f32)
     });
     let device_bodies = bench.upload(&bodies)?;
+    let ours = if fma { ours!(nbody_fma(&device_bodies)) } else { ours!(nbody(&device_bodies)) };
     bench.run(Problem {
         shape: Shape::covering(len, TILE),
         output_len: len,
-        ours: ours!(nbody(&device_bodies)),
-        cuda: Cuda::new(include_str!("nbody.cu"), &[device_bodies.address(), len as u64]),
+        ours,
+        cuda: Cuda::new(include_str!("nbody.cu"), &[device_bodies.address(), len as u64]).with_fma(fma),
         expected: &|at| {
             let pulls = bodies.iter().map(|other| {
                 let offset = other.xyz() - bodies[at].xyz();
