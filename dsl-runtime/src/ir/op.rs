@@ -122,7 +122,7 @@ math_functions! {
 }
 
 /// The bits of `op` applied to `args`. `from` is the type of the first operand, `to` that of the result.
-#[inline]
+#[inline(always)]
 pub(crate) fn evaluate(op: Op, from: ScalarType, to: ScalarType, args: [u128; 3]) -> u128 {
     let [a, b, c] = args;
     match (op, from) {
@@ -135,7 +135,7 @@ pub(crate) fn evaluate(op: Op, from: ScalarType, to: ScalarType, args: [u128; 3]
     }
 }
 
-#[inline]
+#[inline(always)]
 fn compare(op: Op, order: Option<Ordering>) -> u128 {
     u128::from(match op {
         Op::Eq => matches!(order, Some(Ordering::Equal)),
@@ -150,7 +150,7 @@ fn compare(op: Op, order: Option<Ordering>) -> u128 {
 
 macro_rules! float_evaluator {
     ($name:ident, $float:ident, $math:ident) => {
-        #[inline]
+        #[inline(always)]
         fn $name(op: Op, [a, b, c]: [u128; 3]) -> u128 {
             let (a, b) = ($float::from_bits(a as _), $float::from_bits(b as _));
             let result = match op {
@@ -173,7 +173,7 @@ macro_rules! float_evaluator {
 float_evaluator!(evaluate_f32, f32, of_f32);
 float_evaluator!(evaluate_f64, f64, of_f64);
 
-#[inline]
+#[inline(always)]
 fn evaluate_integer(op: Op, ty: ScalarType, a: u128, b: u128) -> u128 {
     let signed = |bits| ty.sign_extend(bits);
     let order = || if ty.is_signed() { signed(a).cmp(&signed(b)) } else { a.cmp(&b) };

@@ -1,13 +1,14 @@
 //! Schedules the blocks, warps and threads of one launch, and carries out what they do together.
 
+use super::access::{Watched, Window};
 use super::memory::{Bytes, Heap};
-use super::program::{Code, Instruction, Program};
-use super::races::{Known, Order};
-use super::thread::{Machine, Outcome, Status, Thread, Watched, found};
+use super::program::{Instruction, Program};
+use super::races::{Known, Order, Viewpoint};
+use super::thread::{Machine, Outcome, Status, Thread, found};
 use super::trouble::Trouble;
 use crate::backend::{Grid, Raised};
 use crate::error::Cause;
-use crate::ir::{Action, Param, Space, WARP_SIZE, WarpOp};
+use crate::ir::{Action, Memory, Param, Space, WARP_SIZE, WarpOp};
 use fastrand::Rng;
 
 /// Blocks that take turns at first. More join only while these wait, up to what a small card holds.
@@ -26,8 +27,8 @@ struct Block {
 struct Scheduler<'a> {
     machine: Machine<'a>,
     /// The registers that a thread starts with, and those of threads that have ended.
-    registers: Vec<u128>,
-    spare_registers: Vec<Vec<u128>>,
+    registers: Box<[u128]>,
+    spare_registers: Vec<Box<[u128]>>,
     /// `None` runs everything in ascending order.
     rng: Option<Rng>,
 }
@@ -40,21 +41,19 @@ pub(super) fn run<'a>(
     trouble: Trouble<'a>,
     seed: u64,
 ) -> Trouble<'a> {
-    let shared = program.memories.iter().filter(|memory| matches!(memory.space, Space::Shared { .. }));
     let mut machine = Machine {
         trouble,
         program,
         grid,
         allocations: Vec::new(),
-        globals: vec![(0, 0); program.memories.len()],
-        grains: Vec::new(),
-        shared_grain: shared.map(|memory| memory.grain).min().unwrap_or(1),
-        order: Order::new(),
+        windows: shared_windows(program, grid),
+        order: Order::new(program.has_atomics),
         progress: false,
         idle_passes: 0,
         idle_loop: 0,
     };
-    let mut registers = program.registers.clone();
+    let mut registers = program.registers.clone().into_boxed_slice();
+    let mut grains = Vec::new();
     for &(param, register, ty) in &program.params {
         match param {
             Param::Scalar(_, value) => registers[register] = values[value] & ty.mask(),
@@ -64,10 +63,17 @@ pub(super) fn run<'a>(
                 let index =
                     machine.allocations.iter().position(|(known, _)| *known == start).unwrap_or_else(|| {
                         machine.allocations.push((start, Watched::new(std::mem::take(bytes))));
-                        machine.grains.push(program.memories[memory.0].grain);
+                        grains.push(program.memories[memory.0].grain);
                         machine.allocations.len() - 1
                     });
-                machine.globals[memory.0] = (index, (values[value] as u64 - start) as usize);
+                let offset = (values[value] as u64 - start) as usize;
+                machine.windows[memory.0] = Window {
+                    allocation: Some(index),
+                    start: offset,
+                    len: machine.allocations[index].1.bytes.len().saturating_sub(offset),
+                    grain: grains[index],
+                    is_writable: program.memories[memory.0].space.is_writable(),
+                };
             }
         }
     }
@@ -86,12 +92,30 @@ pub(super) fn run<'a>(
     scheduler.machine.trouble
 }
 
+/// A window for each memory, empty unless it is shared.
+fn shared_windows(program: &Program, grid: &Grid) -> Vec<Window> {
+    let shared = program.memories.iter().filter(|memory| matches!(memory.space, Space::Shared { .. }));
+    let grain = shared.map(|memory| memory.grain).min().unwrap_or(1);
+    let end = program.fixed_shared_bytes + grid.shared_bytes;
+    let window = |memory: &Memory| match memory.space {
+        Space::Shared { offset, bytes, .. } => {
+            let len = bytes.unwrap_or(end.saturating_sub(offset));
+            Window { allocation: None, start: offset, len, grain, is_writable: true }
+        }
+        _ => Window::default(),
+    };
+    program.memories.iter().map(window).collect()
+}
+
 impl Scheduler<'_> {
     /// `0..len`, in the order that the seed gives.
     fn order(&mut self, len: usize) -> impl Iterator<Item = usize> + use<> {
         let (start, reversed) =
             self.rng.as_mut().map_or((0, false), |rng| (rng.usize(..len.max(1)), rng.bool()));
-        (0..len).map(move |step| (start + if reversed { len - step } else { step }) % len)
+        (0..len).map(move |step| {
+            let position = start + if reversed { len - step } else { step };
+            if position < len { position } else { position - len }
+        })
     }
 
     fn run(&mut self) -> Outcome<()> {
@@ -145,9 +169,7 @@ impl Scheduler<'_> {
 
     fn step_warp(&mut self, lanes: &mut [Thread], shared: &mut Watched) -> Outcome<()> {
         loop {
-            for lane in self.order(lanes.len()) {
-                self.step_thread(&mut lanes[lane], shared)?;
-            }
+            self.step_lanes(lanes, shared)?;
             let Some(instruction) =
                 self.meeting(lanes, "warp operation", |action| matches!(action, Action::Warp(_)))?
             else {
@@ -160,13 +182,34 @@ impl Scheduler<'_> {
         }
     }
 
+    // Most of the time goes here, so it gets the machine's registers to itself.
+    #[inline(never)]
+    fn step_lanes(&mut self, lanes: &mut [Thread], shared: &mut Watched) -> Outcome<()> {
+        for lane in self.order(lanes.len()) {
+            self.step_thread(&mut lanes[lane], shared)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    fn starting_registers(&mut self, viewpoint: &Viewpoint) -> Box<[u128]> {
+        let mut registers = self.spare_registers.pop().unwrap_or_else(|| self.registers.clone());
+        let mutable = self.machine.program.mutable_registers;
+        if mutable > 0 {
+            registers[..mutable].copy_from_slice(&self.registers[..mutable]);
+        }
+        for &(special, register) in &self.machine.program.specials {
+            registers[register as usize] = self.machine.read(special, viewpoint) as u128;
+        }
+        registers
+    }
+
     fn step_thread(&mut self, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
         if thread.status != Status::Ready {
             return Ok(());
         }
         if thread.registers.is_empty() {
-            thread.registers = self.spare_registers.pop().unwrap_or_default();
-            thread.registers.clone_from(&self.registers);
+            thread.registers = self.starting_registers(&thread.viewpoint);
         }
         match self.machine.run(thread, shared) {
             // As on a GPU, a failed check ends its thread only.
@@ -190,12 +233,15 @@ impl<'a> Scheduler<'a> {
         &self,
         threads: &mut [Thread],
         operation: &'static str,
-        is_kind: fn(&Action) -> bool,
+        is_kind: impl Fn(&Action) -> bool,
     ) -> Outcome<Option<&'a Instruction>> {
+        if !self.machine.program.has_meetings {
+            return Ok(None);
+        }
         let instructions = &self.machine.program.instructions;
         let waits_here = |thread: &&Thread| {
             thread.status == Status::Waiting
-                && matches!(&instructions[thread.next].code, Code::Do(action) if is_kind(action))
+                && instructions[thread.next].action.as_ref().is_some_and(&is_kind)
         };
         let Some(place) = threads.iter().find(waits_here).map(|thread| thread.next) else { return Ok(None) };
         if threads.iter().any(|thread| thread.status == Status::Ready) {
@@ -230,7 +276,7 @@ impl<'a> Scheduler<'a> {
     }
 
     fn warp_operation(&mut self, instruction: &Instruction, lanes: &mut [Thread]) -> Outcome<()> {
-        let Code::Do(Action::Warp(op)) = instruction.code else {
+        let Some(Action::Warp(op)) = instruction.action else {
             unreachable!("the lanes met at a warp operation")
         };
         if op == WarpOp::Sync {

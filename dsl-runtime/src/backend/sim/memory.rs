@@ -6,6 +6,19 @@ use std::ops::Range;
 /// What unwritten memory reads as on the host.
 const UNWRITTEN: u8 = 0xA5;
 
+/// Calls a method with a scalar's size as its constant, which turns its copies into single moves.
+macro_rules! with_constant_size {
+    ($size:ident, $bytes:ident.$method:ident($($arg:ident),*)) => {
+        match $size {
+            1 => $bytes.$method::<1>($($arg),*),
+            2 => $bytes.$method::<2>($($arg),*),
+            4 => $bytes.$method::<4>($($arg),*),
+            8 => $bytes.$method::<8>($($arg),*),
+            _ => $bytes.$method::<16>($($arg),*),
+        }
+    };
+}
+
 #[derive(Default)]
 pub(super) struct Bytes {
     data: Vec<u8>,
@@ -23,21 +36,34 @@ impl Bytes {
     }
 
     /// `None` if some byte was never written.
-    #[inline]
+    #[inline(always)]
     pub fn read(&self, at: usize, size: usize) -> Option<u128> {
-        if self.written.get(at..at + size).is_some_and(|written| written.contains(&false)) {
-            return None;
-        }
-        let mut bytes = [0; 16];
-        bytes[..size].copy_from_slice(&self.data[at..at + size]);
-        Some(u128::from_le_bytes(bytes))
+        with_constant_size!(size, self.read_scalar(at))
     }
 
     /// Returns whether that changed anything.
-    #[inline]
+    #[inline(always)]
     pub fn write(&mut self, at: usize, size: usize, value: u128) -> bool {
-        let changed = self.read(at, size) != Some(value);
-        self.overwrite(at..at + size).copy_from_slice(&value.to_le_bytes()[..size]);
+        with_constant_size!(size, self.write_scalar(at, value))
+    }
+
+    #[inline(always)]
+    fn read_scalar<const SIZE: usize>(&self, at: usize) -> Option<u128> {
+        if !self.written.is_empty() && self.written[at..][..SIZE] != [true; SIZE] {
+            return None;
+        }
+        let mut bytes = [0; 16];
+        bytes[..SIZE].copy_from_slice(&self.data[at..][..SIZE]);
+        Some(u128::from_le_bytes(bytes))
+    }
+
+    #[inline(always)]
+    fn write_scalar<const SIZE: usize>(&mut self, at: usize, value: u128) -> bool {
+        let changed = self.read_scalar::<SIZE>(at) != Some(value);
+        self.data[at..][..SIZE].copy_from_slice(&value.to_le_bytes()[..SIZE]);
+        if !self.written.is_empty() {
+            self.written[at..][..SIZE].fill(true);
+        }
         changed
     }
 

@@ -1,9 +1,11 @@
 //! Runs IR on the CPU, and reports what a GPU would get wrong in silence.
 //!
-//! [`program`] flattens a kernel, [`thread`] runs one thread until it must wait, and [`launch`] schedules
-//! threads, warps and blocks. Every access goes through [`memory`], which [`races`] watches. After a fault,
-//! the other threads run on as a GPU's do, until [`trouble`] stops their loops.
+//! [`program`] flattens a kernel and takes its arithmetic from [`compute`]. [`thread`] runs one thread until it must
+//! wait, and [`launch`] schedules threads, warps and blocks. Every [`access`] goes to [`memory`], which [`races`]
+//! watches. After a fault, the other threads run on as a GPU's do, until [`trouble`] stops their loops.
 
+mod access;
+mod compute;
 mod launch;
 mod memory;
 mod program;

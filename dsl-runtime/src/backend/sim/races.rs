@@ -8,14 +8,24 @@
 use crate::ir::{Scope, WARP_SIZE};
 use rustc_hash::FxHashSet;
 use std::collections::VecDeque;
+use std::ops::Range;
 
-const PAGE: usize = 512;
+const PAGE: usize = 256;
+
+/// What an access does, and where in the program.
+#[derive(Clone, Copy)]
+pub(super) struct Event {
+    pub instruction: u32,
+    pub writes: bool,
+    pub atomic: Option<Scope>,
+}
 
 /// An access. A time of zero means that there was none.
 #[derive(Clone, Copy, Default)]
 pub(super) struct Stamp {
     pub block: u32,
     pub thread: u16,
+    pub writes: bool,
     pub atomic: Option<Scope>,
     pub time: u32,
     pub instruction: u32,
@@ -28,9 +38,18 @@ struct Cell {
     reads: [Stamp; 2],
 }
 
+/// The accesses to `PAGE` neighbouring places.
+#[derive(Clone)]
+enum Page {
+    Untouched,
+    /// One access for each place, which stands for all before it. This is enough for most of global memory.
+    Latest(Box<[Stamp; PAGE]>),
+    Full(Box<[Cell; PAGE]>),
+}
+
 /// The accesses to one memory.
 #[derive(Default)]
-pub(super) struct Shadow(Vec<Option<Box<[Cell; PAGE]>>>);
+pub(super) struct Shadow(Vec<Page>);
 
 /// A node of the graph; zero is none.
 #[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
@@ -56,9 +75,11 @@ struct Node {
 pub(super) struct Order {
     pub time: u32,
     nodes: Vec<Node>,
+    has_atomics: bool,
 }
 
 impl Viewpoint {
+    #[inline]
     fn follows(&self, earlier: &Stamp) -> bool {
         let same_warp = earlier.thread as usize / WARP_SIZE == self.thread as usize / WARP_SIZE;
         earlier.block == self.block
@@ -69,8 +90,8 @@ impl Viewpoint {
 }
 
 impl Order {
-    pub fn new() -> Self {
-        Self { time: 1, nodes: Vec::new() }
+    pub fn new(has_atomics: bool) -> Self {
+        Self { time: 1, nodes: Vec::new(), has_atomics }
     }
 
     pub fn tick(&mut self) -> u32 {
@@ -106,12 +127,14 @@ impl Order {
         }
     }
 
+    #[inline]
     fn happens_before(&self, earlier: &Stamp, now: &Viewpoint) -> bool {
         earlier.time == 0
             || now.follows(earlier)
             || (now.known.0 != 0 && self.is_released(earlier, now.known))
     }
 
+    #[inline(never)]
     fn is_released(&self, earlier: &Stamp, known: Known) -> bool {
         let (mut queue, mut seen) = (VecDeque::from([known]), FxHashSet::default());
         while let Some(Known(index)) = queue.pop_front() {
@@ -128,35 +151,101 @@ impl Order {
     }
 }
 
-impl Shadow {
-    /// Records an access to the place `index`. If it races, returns the other access and whether that wrote.
-    pub fn access(
-        &mut self,
-        index: usize,
-        stamp: Stamp,
-        writes: bool,
-        now: &Viewpoint,
-        order: &Order,
-    ) -> Option<(Stamp, bool)> {
-        if self.0.len() <= index / PAGE {
-            self.0.resize(index / PAGE + 1, None);
+impl Event {
+    #[inline(always)]
+    pub fn stamp(self, now: &Viewpoint, order: &Order) -> Stamp {
+        let Self { instruction, writes, atomic } = self;
+        Stamp { block: now.block, thread: now.thread, writes, atomic, time: order.time, instruction }
+    }
+
+    #[inline(always)]
+    fn races_with(self, earlier: &Stamp, now: &Viewpoint, order: &Order) -> bool {
+        let scope = self.atomic.min(earlier.atomic);
+        let both_atomic = scope.is_some_and(|scope| scope > Scope::Block || earlier.block == now.block);
+        !both_atomic && !order.happens_before(earlier, now)
+    }
+
+    /// Whether this access needs no record of an `earlier` one that happens before it.
+    #[inline]
+    fn replaces(self, earlier: &Stamp, order: &Order) -> bool {
+        // Whatever races with a read also races with a plain write that follows it, unless an atomic write
+        // takes the place of that one.
+        self.writes == earlier.writes || (self.writes && !order.has_atomics)
+    }
+}
+
+impl Cell {
+    fn holding(stamp: Stamp) -> Self {
+        match stamp.writes {
+            true => Self { write: stamp, ..Self::default() },
+            false => Self { reads: [stamp, Stamp::default()], ..Self::default() },
         }
-        let cell =
-            &mut self.0[index / PAGE].get_or_insert_with(|| Box::new([Cell::default(); PAGE]))[index % PAGE];
-        let races = |earlier: &Stamp| {
-            let scope = stamp.atomic.min(earlier.atomic);
-            let both_atomic = scope.is_some_and(|scope| scope > Scope::Block || earlier.block == stamp.block);
-            !both_atomic && !order.happens_before(earlier, now)
-        };
-        if races(&cell.write) {
-            return Some((cell.write, true));
+    }
+
+    #[inline(never)]
+    fn access(&mut self, event: Event, now: &Viewpoint, order: &Order) -> Option<Stamp> {
+        if event.races_with(&self.write, now, order) {
+            return Some(self.write);
         }
-        if !writes {
-            let replaced = cell.reads[0].time != 0 && !now.follows(&cell.reads[0]);
-            cell.reads[usize::from(replaced)] = stamp;
+        if !event.writes {
+            let replaced = self.reads[0].time != 0 && !now.follows(&self.reads[0]);
+            self.reads[usize::from(replaced)] = event.stamp(now, order);
             return None;
         }
-        cell.write = stamp;
-        cell.reads.iter().find(|read| races(read)).map(|read| (*read, false))
+        self.write = event.stamp(now, order);
+        self.reads.iter().find(|read| event.races_with(read, now, order)).copied()
+    }
+}
+
+impl Shadow {
+    /// Records an access to the place `index`. If it races, returns the other access.
+    #[inline(always)]
+    pub fn access(&mut self, index: usize, event: Event, now: &Viewpoint, order: &Order) -> Option<Stamp> {
+        match self.0.get_mut(index / PAGE) {
+            Some(Page::Latest(stamps)) => {
+                let latest = &mut stamps[index % PAGE];
+                if latest.time == 0 || (now.follows(latest) && event.replaces(latest, order)) {
+                    *latest = event.stamp(now, order);
+                    return None;
+                }
+            }
+            Some(Page::Full(cells)) => return cells[index % PAGE].access(event, now, order),
+            Some(Page::Untouched) | None => {}
+        }
+        self.grow_and_access(index, event, now, order)
+    }
+
+    /// The same for several places.
+    #[inline(never)]
+    pub fn access_all(
+        &mut self,
+        mut places: Range<usize>,
+        event: Event,
+        now: &Viewpoint,
+        order: &Order,
+    ) -> Option<Stamp> {
+        places.find_map(|index| self.access(index, event, now, order))
+    }
+
+    /// Gives the page of `index` its next larger form, and tries again.
+    #[cold]
+    #[inline(never)]
+    fn grow_and_access(
+        &mut self,
+        index: usize,
+        event: Event,
+        now: &Viewpoint,
+        order: &Order,
+    ) -> Option<Stamp> {
+        let page = index / PAGE;
+        if self.0.len() <= page {
+            self.0.resize(page + 1, Page::Untouched);
+        }
+        self.0[page] = match &self.0[page] {
+            Page::Untouched => Page::Latest(Box::new([Stamp::default(); PAGE])),
+            Page::Latest(stamps) => Page::Full(Box::new(stamps.map(Cell::holding))),
+            Page::Full(_) => unreachable!("a full page takes any access"),
+        };
+        self.access(index, event, now, order)
     }
 }

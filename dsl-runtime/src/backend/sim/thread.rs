@@ -1,13 +1,13 @@
 //! Runs one thread until it ends, faults or must wait.
 
-use super::memory::Bytes;
-use super::program::{Code, Instruction, Program};
-use super::races::{Known, Order, Shadow, Stamp, Viewpoint};
+use super::access::{Request, Watched, Window};
+use super::program::{Code, Condition, Instruction, Program};
+use super::races::{Known, Order, Viewpoint};
 use super::trouble::Trouble;
 use crate::backend::{Grid, Raised};
-use crate::error::{Access, Cause, ThreadId};
-use crate::ir::{self, Action, Alignment, AtomicOp, MemoryId, Register, ScalarType, Scope, Space};
-use rustc_hash::FxHashMap;
+use crate::error::{Cause, ThreadId};
+use crate::ir::{self, Action, Alignment, AtomicOp, Register, ScalarType};
+use std::hint::black_box;
 use std::sync::atomic::Ordering;
 
 /// Passes of a loop after which the other threads get a turn.
@@ -29,23 +29,14 @@ pub(super) struct Thread {
     pub status: Status,
     pub next: usize,
     /// Empty until the thread starts.
-    pub registers: Vec<u128>,
+    pub registers: Box<[u128]>,
     pub viewpoint: Viewpoint,
     /// What relaxed reads have seen, for an acquire fence; and what a release fence lets relaxed writes publish.
-    unfenced: Known,
-    fenced: Known,
+    pub unfenced: Known,
+    pub fenced: Known,
     /// Digests of what atomics returned in this pass of a loop, and in the one before.
-    seen: [u64; 2],
+    pub seen: [u64; 2],
     troubled_looks: u32,
-}
-
-/// Bytes, with what the race detector knows of them.
-#[derive(Default)]
-pub(super) struct Watched {
-    pub bytes: Bytes,
-    shadow: Shadow,
-    /// What each atomic's last writer released.
-    released: FxHashMap<usize, Known>,
 }
 
 /// What the threads of a launch share.
@@ -55,23 +46,14 @@ pub(super) struct Machine<'a> {
     pub grid: &'a Grid,
     /// The allocations in use, each with its address.
     pub allocations: Vec<(u64, Watched)>,
-    /// For each global memory, its allocation and its offset in bytes there.
-    pub globals: Vec<(usize, usize)>,
-    /// The finest unit in which memory is accessed, for each allocation and for shared memory.
-    pub grains: Vec<usize>,
-    pub shared_grain: usize,
+    /// One for each memory. Those of local arrays and tables are empty.
+    pub windows: Vec<Window>,
     pub order: Order,
     /// Whether something happened that may end a wait.
     pub progress: bool,
     /// Passes of loops that saw nothing new, and the last such loop.
     pub idle_passes: usize,
     pub idle_loop: usize,
-}
-
-impl Watched {
-    pub fn new(bytes: Bytes) -> Self {
-        Self { bytes, ..Self::default() }
-    }
 }
 
 impl Thread {
@@ -99,89 +81,136 @@ pub(super) fn found(instruction: &Instruction, cause: Cause) -> Box<Raised> {
 }
 
 /// The coordinate along `axis` of the `flat` position within `extents`.
-fn coordinate(flat: usize, extents: [usize; 3], axis: usize) -> u128 {
-    (flat / extents[..axis].iter().product::<usize>() % extents[axis]) as u128
+#[inline]
+fn coordinate(flat: usize, extents: &[usize; 3], axis: usize) -> usize {
+    // Most launches have one axis, and need no division.
+    if flat < extents[0] {
+        return if axis == 0 { flat } else { 0 };
+    }
+    flat / extents[..axis].iter().product::<usize>() % extents[axis]
 }
 
-/// One scalar access.
-#[derive(Clone, Copy)]
-struct Request {
-    memory: MemoryId,
-    offset: u128,
-    writes: bool,
-    atomic: Option<Scope>,
+/// Runs from `next` for as long as the codes need only registers, and returns where that ends.
+#[inline(always)]
+fn calculate(codes: &[Code], registers: &mut [u128], mut next: usize) -> usize {
+    loop {
+        let bits = |register: u32| registers[register as usize] as u64;
+        next = match codes[next] {
+            Code::Compute { operation, args: [a, b, c], result } => {
+                registers[result as usize] = operation.apply(bits(a), bits(b), bits(c)).into();
+                next + 1
+            }
+            Code::Check(Condition(a, b)) | Code::JumpUnless(Condition(a, b), _) if bits(a) < bits(b) => {
+                next + 1
+            }
+            Code::JumpUnless(_, target) => target,
+            _ => return next,
+        };
+    }
 }
 
 impl Machine<'_> {
-    pub fn run(&mut self, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
-        let (program, mut passes) = (self.program, 0);
+    /// Runs the most common codes, and returns the position of the first other one, which the thread has then begun.
+    #[inline(always)]
+    fn run_common(&mut self, thread: &mut Thread, shared: &mut Watched) -> Outcome<usize> {
+        let codes = &self.program.codes[..];
         loop {
-            let instruction = &program.instructions[thread.next];
-            thread.next += 1;
-            match instruction.code {
-                Code::Compute(op, to, [a, b, c], result) => {
-                    let registers = &mut thread.registers;
-                    let args = [registers[a as usize], registers[b as usize], registers[c as usize]];
-                    registers[result as usize] = ir::evaluate(op, instruction.ty, to, args);
+            let here = calculate(codes, &mut thread.registers, thread.next);
+            thread.next = here + 1;
+            // `black_box` keeps the short matches from merging into one computed jump; see `Operation::apply`.
+            match *black_box(&codes[here]) {
+                Code::Load(transfer) => {
+                    let request = |ty| transfer.request(thread, ty, false);
+                    // A constant type lets the compiler drop the cases of other sizes.
+                    thread.registers[transfer.value as usize] = match transfer.is_word {
+                        true => self.load_bytes(request(ScalarType::U32), thread, shared)?,
+                        false => self.load(request(transfer.ty), thread, shared)?,
+                    };
                 }
-                Code::JumpUnless(_) if thread.arg(instruction, 0) != 0 => {}
-                Code::JumpUnless(target) | Code::Jump(target) => thread.next = target,
-                Code::Repeat(start, has_atomics) => {
-                    let (end, [now, before]) = (std::mem::replace(&mut thread.next, start) - 1, thread.seen);
-                    passes += 1;
-                    if has_atomics {
-                        thread.seen = [0, now];
-                        self.progress |= now != before;
-                        (self.idle_passes, self.idle_loop) = (self.idle_passes + 1, end);
-                    }
-                    self.progress |= !instruction.may_spin;
-                    if has_atomics || passes == TIME_SLICE {
-                        return Ok(());
+                Code::Store(transfer) => {
+                    let request = |ty| transfer.request(thread, ty, true);
+                    let value = thread.registers[transfer.value as usize];
+                    match transfer.is_word {
+                        true => self.store_bytes(request(ScalarType::U32), value, thread, shared)?,
+                        false => self.store(request(transfer.ty), value, thread, shared)?,
                     }
                 }
-                Code::Do(Action::Barrier | Action::Warp(_)) => {
-                    (thread.status, thread.next) = (Status::Waiting, thread.next - 1);
-                    self.progress |= !instruction.may_spin;
-                    return Ok(());
-                }
-                Code::Do(Action::WatchFaults) if !self.trouble.must_stop(&mut thread.troubled_looks) => {}
-                Code::Do(Action::Exit | Action::WatchFaults) => {
-                    (thread.status, self.progress) = (Status::Done, true);
-                    return Ok(());
-                }
-                Code::Do(Action::Check(_)) if thread.arg(instruction, 0) != 0 => {}
-                Code::Do(ref action) => self.act(action, instruction, thread, shared)?,
+                _ => return Ok(here),
             }
         }
     }
 
-    fn act(
-        &mut self,
-        action: &Action,
-        instruction: &Instruction,
-        thread: &mut Thread,
-        shared: &mut Watched,
-    ) -> Outcome<()> {
+    #[inline(always)]
+    pub fn run(&mut self, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
+        let program = self.program;
+        let mut passes = 0;
+        loop {
+            let here = self.run_common(thread, shared)?;
+            match program.codes[here] {
+                Code::Evaluate { op, from, to, args, result } => {
+                    let args = args.map(|register| thread.registers[register as usize]);
+                    thread.registers[result as usize] = ir::evaluate(op, from, to, args);
+                }
+                Code::Repeat(start, has_atomics) => {
+                    thread.next = start;
+                    passes += 1;
+                    if has_atomics {
+                        let [now, before] = thread.seen;
+                        thread.seen = [0, now];
+                        self.progress |= now != before;
+                        (self.idle_passes, self.idle_loop) = (self.idle_passes + 1, here);
+                    }
+                    self.progress |= !program.instructions[here].may_spin;
+                    if has_atomics || passes == TIME_SLICE {
+                        return Ok(());
+                    }
+                }
+                Code::Wait => {
+                    (thread.status, thread.next) = (Status::Waiting, here);
+                    self.progress |= !program.instructions[here].may_spin;
+                    return Ok(());
+                }
+                Code::WatchFaults if !self.trouble.must_stop(&mut thread.troubled_looks) => {}
+                Code::Exit | Code::WatchFaults => {
+                    (thread.status, self.progress) = (Status::Done, true);
+                    return Ok(());
+                }
+                Code::Check(_) | Code::Do => self.act(&program.instructions[here], thread, shared)?,
+                _ => unreachable!("`run_common` runs these"),
+            }
+        }
+    }
+
+    #[inline]
+    pub fn read(&self, register: Register, viewpoint: &Viewpoint) -> usize {
+        match register {
+            Register::Thread(axis) => coordinate(viewpoint.thread.into(), &self.grid.threads, axis),
+            Register::Block(axis) => coordinate(viewpoint.block as usize, &self.grid.blocks, axis),
+            _ => self.read_size(register),
+        }
+    }
+
+    /// It stands apart so that `read` has no computed jump.
+    #[inline(never)]
+    fn read_size(&self, register: Register) -> usize {
+        if let Register::GridDim(axis) = register { self.grid.blocks[axis] } else { self.grid.shared_bytes }
+    }
+
+    // Inlined, it would take machine registers from the common codes.
+    #[inline(never)]
+    fn act(&mut self, instruction: &Instruction, thread: &mut Thread, shared: &mut Watched) -> Outcome<()> {
         let request = |memory, thread: &Thread, index: usize, writes| Request {
             memory,
-            offset: thread.arg(instruction, 0) + index as u128,
+            ty: instruction.ty,
+            offset: thread.arg(instruction, 0) as usize + index,
             writes,
             atomic: None,
         };
+        let Some(action) = &instruction.action else { unreachable!("what has a body is flattened") };
         match *action {
             Action::Check(check) => {
                 let words = (1..instruction.args.len()).map(|index| thread.arg(instruction, index) as u64);
                 return Err(Box::new(Raised::Check(check, words.collect())));
-            }
-            Action::Read(register) => {
-                let Viewpoint { block, thread: position, .. } = thread.viewpoint;
-                let value = match register {
-                    Register::Thread(axis) => coordinate(position.into(), self.grid.threads, axis),
-                    Register::Block(axis) => coordinate(block as usize, self.grid.blocks, axis),
-                    Register::GridDim(axis) => self.grid.blocks[axis] as u128,
-                    Register::SharedBytes => self.grid.shared_bytes as u128,
-                };
-                thread.set(instruction, 0, value);
             }
             Action::Address(memory) => thread.set(instruction, 0, self.address(memory).into()),
             Action::Load(memory, alignment) => {
@@ -193,8 +222,7 @@ impl Machine<'_> {
                     )?;
                 }
                 for index in 0..instruction.results.len() {
-                    let value =
-                        self.load(request(memory, thread, index, false), instruction, thread, shared)?;
+                    let value = self.load(request(memory, thread, index, false), thread, shared)?;
                     thread.set(instruction, index, value);
                 }
             }
@@ -210,7 +238,6 @@ impl Machine<'_> {
                     self.store(
                         request(memory, thread, index - 1, true),
                         thread.arg(instruction, index),
-                        instruction,
                         thread,
                         shared,
                     )?;
@@ -230,196 +257,6 @@ impl Machine<'_> {
                 }
             }
             _ => unreachable!("flattened, or run by the caller"),
-        }
-        Ok(())
-    }
-
-    fn address(&self, memory: MemoryId) -> u64 {
-        match self.program.memories[memory.0].space {
-            Space::Shared { offset, .. } => offset as u64,
-            _ => self.allocations[self.globals[memory.0].0].0 + self.globals[memory.0].1 as u64,
-        }
-    }
-
-    /// Catches a vector of `count` scalars whose check was left out. On a GPU it would destroy the context.
-    fn check_aligned(&self, request: Request, count: usize, instruction: &Instruction) -> Outcome<()> {
-        let (size, index) = (instruction.ty.size(), request.offset as u64);
-        let address = self.address(request.memory).wrapping_add(index.wrapping_mul(size as u64));
-        match address.is_multiple_of((count * size) as u64) {
-            true => Ok(()),
-            false => Err(found(instruction, Cause::Misaligned { index, bytes: count * size })),
-        }
-    }
-
-    /// The register of an element of a local array.
-    fn local(&self, request: Request, len: usize, instruction: &Instruction) -> Outcome<usize> {
-        match request.offset < len as u128 {
-            true => Ok(self.program.local_starts[request.memory.0] + request.offset as usize),
-            false => Err(found(
-                instruction,
-                Cause::OutOfBounds { index: request.offset as i128, length: len as u64 },
-            )),
-        }
-    }
-
-    fn load(
-        &mut self,
-        request: Request,
-        instruction: &Instruction,
-        thread: &Thread,
-        shared: &mut Watched,
-    ) -> Outcome<u128> {
-        let memory = &self.program.memories[request.memory.0];
-        let value = match &memory.space {
-            Space::Local { len } => Some(thread.registers[self.local(request, *len, instruction)?]),
-            Space::Table(values) => self
-                .local(request, values.len(), instruction)
-                .map(|_| Some(values[request.offset as usize]))?,
-            _ => {
-                let (watched, at) = self.reach(request, instruction, thread, shared)?;
-                watched.bytes.read(at, instruction.ty.size())
-            }
-        };
-        let value = value.unwrap_or_else(|| {
-            if !self.trouble.has_faulted() {
-                let cause = Cause::Uninitialized {
-                    memory: memory.display_name().into(),
-                    index: request.offset as u64,
-                };
-                self.trouble.raise(Raised::Found(instruction.at, cause));
-            }
-            self.trouble.garbage & instruction.ty.mask()
-        });
-        Ok(if instruction.ty == ScalarType::Bool { (value != 0).into() } else { value })
-    }
-
-    fn store(
-        &mut self,
-        request: Request,
-        value: u128,
-        instruction: &Instruction,
-        thread: &mut Thread,
-        shared: &mut Watched,
-    ) -> Outcome<()> {
-        if let Space::Local { len } = self.program.memories[request.memory.0].space {
-            thread.registers[self.local(request, len, instruction)?] = value;
-            return Ok(());
-        }
-        let (watched, at) = self.reach(request, instruction, thread, shared)?;
-        let changed = watched.bytes.write(at, instruction.ty.size(), value);
-        self.progress |= changed;
-        Ok(())
-    }
-
-    /// Checks an access to global or shared memory, and gives the bytes with its position in them.
-    fn reach<'m>(
-        &'m mut self,
-        request: Request,
-        instruction: &Instruction,
-        thread: &Thread,
-        shared: &'m mut Watched,
-    ) -> Outcome<(&'m mut Watched, usize)> {
-        let (memory, size) = (&self.program.memories[request.memory.0], instruction.ty.size());
-        let (watched, start, end, grain) = match memory.space {
-            Space::Shared { offset, bytes, .. } => {
-                let end = bytes.map_or(shared.bytes.len(), |bytes| offset + bytes);
-                (shared, offset, end, self.shared_grain)
-            }
-            _ => {
-                let (allocation, start) = self.globals[request.memory.0];
-                let watched = &mut self.allocations[allocation].1;
-                let end = watched.bytes.len();
-                (watched, start, end, self.grains[allocation])
-            }
-        };
-        if (request.offset + 1) * size as u128 > (end - start) as u128 {
-            let length = ((end - start) / size) as u64;
-            return Err(found(instruction, Cause::OutOfBounds { index: request.offset as i128, length }));
-        }
-        let at = start + request.offset as usize * size;
-        let Viewpoint { block, thread: position, .. } = thread.viewpoint;
-        let stamp = Stamp {
-            block,
-            thread: position,
-            atomic: request.atomic,
-            time: self.order.time,
-            instruction: thread.next as u32 - 1,
-        };
-        let shift = grain.trailing_zeros();
-        // After a fault, races are its consequences.
-        let finds_races = memory.space.is_writable() && !self.trouble.has_faulted();
-        for place in (at >> shift..(at + size) >> shift).filter(|_| finds_races) {
-            if let Some((other, wrote)) =
-                watched.shadow.access(place, stamp, request.writes, &thread.viewpoint, &self.order)
-            {
-                let access = |stamp: Stamp, writes| Access {
-                    thread: ThreadId { block: stamp.block.into(), thread: stamp.thread.into() },
-                    writes,
-                    at: self.program.instructions[stamp.instruction as usize].at,
-                };
-                let (memory, index) = (memory.display_name().into(), request.offset as u64);
-                return Err(found(
-                    instruction,
-                    Cause::DataRace {
-                        memory,
-                        index,
-                        this: access(stamp, request.writes),
-                        other: access(other, wrote),
-                    },
-                ));
-            }
-        }
-        Ok((watched, at))
-    }
-
-    fn atomic(
-        &mut self,
-        request: Request,
-        op: AtomicOp,
-        order: Ordering,
-        instruction: &Instruction,
-        thread: &mut Thread,
-        shared: &mut Watched,
-    ) -> Outcome<()> {
-        let (reading, operand) =
-            (Request { writes: false, ..request }, thread.arg(instruction, instruction.args.len() - 1));
-        let (watched, at) = self.reach(reading, instruction, thread, shared)?;
-        let mut released = watched.released.get(&at).copied().unwrap_or_default();
-        let mut stored = Some(operand);
-        if op == AtomicOp::Store {
-            released = Known::default();
-        } else {
-            let before = self.load(reading, instruction, thread, shared)?;
-            stored = match op {
-                AtomicOp::Load => None,
-                AtomicOp::CompareSwap => stored.filter(|_| before == thread.arg(instruction, 1)),
-                AtomicOp::Fetch(op) => {
-                    Some(ir::evaluate(op, instruction.ty, instruction.ty, [before, operand, 0]))
-                }
-                _ => stored,
-            };
-            thread.set(instruction, 0, before);
-            thread.seen[0] = (thread.seen[0].rotate_left(5) ^ before as u64 ^ (at as u64) << 32)
-                .wrapping_mul(0x9E37_79B9_7F4A_7C15)
-                | 1;
-            let learner = match order {
-                Ordering::Relaxed | Ordering::Release => &mut thread.unfenced,
-                _ => &mut thread.viewpoint.known,
-            };
-            *learner = self.order.join(*learner, self.order.visible(released, thread.viewpoint.block));
-        }
-        let Some(stored) = stored else { return Ok(()) };
-        self.store(request, stored, instruction, thread, shared)?;
-        let own = match order {
-            Ordering::Relaxed | Ordering::Acquire => thread.fenced,
-            _ => self.order.release(thread.viewpoint, request.atomic.unwrap_or(Scope::Block)),
-        };
-        let (released, places) = (
-            self.order.join(released, own),
-            &mut self.reach(request, instruction, thread, shared)?.0.released,
-        );
-        if released != Known::default() || !places.is_empty() {
-            places.insert(at, released);
         }
         Ok(())
     }
