@@ -118,7 +118,8 @@ impl Machine<'_> {
             let here = calculate(codes, &mut thread.registers, thread.next);
             thread.next = here + 1;
             // `black_box` keeps the short matches from merging into one computed jump; see `Operation::apply`.
-            match *black_box(&codes[here]) {
+            black_box(());
+            match codes[here] {
                 Code::Load(transfer) => {
                     let request = |ty| transfer.request(thread, ty, false);
                     // A constant type lets the compiler drop the cases of other sizes.
