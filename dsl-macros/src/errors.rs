@@ -64,6 +64,7 @@ pub const PACKED: &str = "device types cannot be packed, since the GPU needs ali
 pub const UNION: &str = "device code has no unions; use an enum, or `to_bits` and `from_bits`";
 pub const CLOSURE_TYPES: &str = "give this parameter a type, as in `|x: f32| ...`";
 pub const CLOSURE_EXPECTED: &str = "`device_fn!` takes a closure, as in `device_fn!(|x: f32| x * 2.0)`";
+pub const PTX_SHARED: &str = "`:shared` goes on every use of a parameter or on none, and not on a result";
 pub const PTX_UNSAFE: &str = "nothing checks inline PTX, so its function must be an `unsafe fn`";
 pub const PTX_PLACE: &str = "`ptx` goes on a free function";
 pub const UNSUPPORTED: &str = "device code does not support this syntax";

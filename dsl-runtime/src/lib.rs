@@ -5,6 +5,7 @@
 //! | Module | Holds |
 //! |---|---|
 //! | `ir` | The typed intermediate form |
+//! | `optimize` | The passes over it |
 //! | `describe` | What the macros emit: a function's tree, its slots, and its arguments' signature |
 //! | `lang` | The types and functions that kernels use |
 //! | `lower` | Tree and signature to IR |
@@ -25,6 +26,7 @@ mod host;
 mod ir;
 mod lang;
 mod lower;
+mod optimize;
 
 pub use backend::cuda::Version;
 pub use backend::{Grid, Properties, Resources};
@@ -66,7 +68,7 @@ pub mod __private {
         Binder, Callee, DeviceType, DeviceValue, Indirection, Layout, Stored, Variant, choice, mirror, tree,
     };
     pub use crate::host::{KernelCall, bind_input, bind_output};
-    pub use crate::ir::{FloatMode, Message, Op, Ptx, ScalarType, Unroll};
+    pub use crate::ir::{FloatMode, Message, Op, Ptx, PtxEffects, ScalarType, Unroll};
     pub use crate::lang::std_items::{
         OrdMethods, discriminant, functions as std_functions, known_macros, known_traits, methods,
     };

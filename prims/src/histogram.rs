@@ -131,7 +131,7 @@ impl Counters {
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn count<T: Number, R: Read<Item = T>, E: Read<Item = T>>(
     source: &R,
     len: usize,
@@ -264,7 +264,7 @@ pub fn histogram<T: Number>(
     run(&source, Binning::Even { low, high, step, scale }, &scalar(T::default()), bins)
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn check_rising<R: Read<Item: Key>>(edges: &R, bins: usize, totals: &mut [i64]) {
     if ABSOLUTE_POS < bins {
         let (low, high) = (edges.read([0, 0, ABSOLUTE_POS]), edges.read([0, 0, ABSOLUTE_POS + 1]));

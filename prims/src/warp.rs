@@ -94,7 +94,8 @@ pub fn prefix_and_total<T: Element>(
 /// Inverting by a multiplication with `ones`, which the compiler cannot know, moves work off the busy logic unit.
 #[device(
     ptx = "{{ .reg .pred p; .reg .b32 t; shr.u32 t, {value}, {shift}; and.b32 t, t, {mask}; setp.ne.u32 p, t, 0; \
-                vote.sync.ballot.b32 {0}, p, -1; @!p mad.lo.u32 {0}, {0}, {ones}, {ones}; }}"
+                vote.sync.ballot.b32 {0}, p, -1; @!p mad.lo.u32 {0}, {0}, {ones}, {ones}; }}",
+    effects = "warp"
 )]
 unsafe fn agreeing(value: u32, shift: u32, mask: u32, ones: u32) -> u32 {
     let is_set = value >> shift & mask != 0;

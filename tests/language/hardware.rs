@@ -323,6 +323,31 @@ fn inline_ptx_and_its_rust_body_agree() {
     );
 }
 
+#[device(ptx = "ld.shared.u32 {0}, [{from:shared}];")]
+unsafe fn load_shared(from: &u32) -> u32 {
+    *from
+}
+
+#[kernel]
+fn reverse_with_ptx(#[comptime] is_staged: bool, x: &mut [u32]) {
+    let tiles = shared::<[[u32; 3]; 2]>();
+    tiles[1][THREAD_POS] = x[THREAD_POS];
+    sync_block();
+    let from = 2 - THREAD_POS;
+    // SAFETY: the instruction does what its Rust body does.
+    x[THREAD_POS] = unsafe { load_shared(if is_staged { &tiles[1][from] } else { &x[from] }) };
+}
+
+#[test]
+fn inline_ptx_takes_an_address_within_shared_memory_and_no_other() {
+    let device = device();
+    let mut x = upload(&device, &[1, 2, 3]);
+    reverse_with_ptx::launch(&device, Grid::new(1, 3), true, &mut x).unwrap();
+    assert_eq!(x.to_vec().unwrap(), [3, 2, 1]);
+    let refusal = reverse_with_ptx::launch(&device, Grid::new(1, 3), false, &mut x).unwrap_err().to_string();
+    assert!(refusal.contains("must refer to shared memory"), "{refusal}");
+}
+
 #[kernel(fast_math)]
 fn quick_sine(x: &mut [f32]) {
     x[ABSOLUTE_POS] = x[ABSOLUTE_POS].sin() / 3.0;

@@ -19,7 +19,9 @@ mod hardware;
 mod limits;
 mod lookup;
 mod numbers;
+mod optimizer;
 mod pitfalls;
+mod premises;
 mod reports;
 mod std_mirrors;
 

@@ -390,7 +390,7 @@ fn watched_loops_make_every_pass_beside_a_fault() {
     let mut sums = device.uninit([8]).unwrap();
     let inputs = (upload(&device, &bounds), upload(&device, &values));
     let source = sum_rows::cuda_source(&device, Grid::new(1, 8), &inputs.0, &inputs.1, &mut sums).unwrap();
-    assert_eq!(source.matches("const bool is_last_chunk").count(), 6, "{source}");
+    assert_eq!(source.matches("must_stop(fault").count(), 7, "{source}");
     let hanging = count(&device, &spoiled_zeros(&device)).unwrap();
     sum_rows::launch(&device, Grid::new(1, 8), &inputs.0, &inputs.1, &mut sums).unwrap();
     assert_eq!(fault_of(hanging.to_vec()).cause, BAD_INDEX);

@@ -105,7 +105,7 @@ fn the_source_has_the_user_s_names_and_lines_and_does_not_depend_on_sizes() {
         |len| number::cuda_source(&device, Grid::covering(len), &mut device.zeros([len]).unwrap()).unwrap();
     let line = line_of(include_str!("launches.rs"), "numbered");
     assert!(
-        source(5).contains(&format!("#line {line}\n        const u32 numbered = (u32)absolute_pos + 1u;")),
+        source(5).contains(&format!("#line {line}\n        const u32 numbered = absolute_pos + 1u;")),
         "{}",
         source(5)
     );

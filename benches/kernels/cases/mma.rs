@@ -15,11 +15,8 @@ const STAGE: usize = 2 * TILE * DEPTH;
 const STAGES: usize = 3;
 
 /// # Safety
-/// `to` is in shared memory and `from` in global memory. Nothing touches `to` until `wait_for_older_copies`.
-#[device(
-    ptx = "{{ .reg .u64 s, g; cvta.to.shared.u64 s, {to}; cvta.to.global.u64 g, {from}; cp.async.cg.shared.global [s], [g], 16; }}",
-    min_sm = 80
-)]
+/// `from` is in global memory. Nothing touches `to` until `wait_for_older_copies`.
+#[device(ptx = "cp.async.cg.shared.global [{to:shared}], [{from}], 16;", min_sm = 80, effects = "shared")]
 unsafe fn copy_async(to: &mut Chunk, from: &Chunk) {
     *to = *from;
 }
@@ -41,9 +38,9 @@ unsafe fn wait_for_older_copies() {}
 /// Loads four 8 by 8 matrices, of which each lane names one row.
 ///
 /// # Safety
-/// `row` is in shared memory, and the whole warp makes the call.
+/// The whole warp makes the call.
 #[device(
-    ptx = "{{ .reg .u64 s; cvta.to.shared.u64 s, {row}; ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{{0}, {1}, {2}, {3}}}, [s]; }}",
+    ptx = "ldmatrix.sync.aligned.m8n8.x4.shared.b16 {{{0}, {1}, {2}, {3}}}, [{row:shared}];",
     min_sm = 80
 )]
 unsafe fn load_matrices(row: &Chunk) -> (u32, u32, u32, u32) {
@@ -67,7 +64,8 @@ fn dot_pairs(a: u32, b: u32) -> f32 {
 /// The whole warp makes the call.
 #[device(
     ptx = "mma.sync.aligned.m16n8k16.row.col.f32.bf16.bf16.f32 {{{0}, {1}, {2}, {3}}}, {{{a0}, {a1}, {a2}, {a3}}}, {{{b0}, {b1}}}, {{{c0}, {c1}, {c2}, {c3}}};",
-    min_sm = 80
+    min_sm = 80,
+    effects = "warp"
 )]
 #[allow(clippy::too_many_arguments, reason = "inline PTX takes scalars")]
 unsafe fn multiply_add(
@@ -138,7 +136,7 @@ fn mma(a: &[Chunk], b: &[Chunk], n: usize, k: usize, c: &mut [f32]) {
         #[unroll]
         for step in 0..DEPTH / 2 {
             let start = t % STAGES * STAGE + ((step * 2 + lane / 16) ^ (lane % 8));
-            // SAFETY: the tiles are in shared memory, and all threads get here.
+            // SAFETY: all threads get here.
             let load = |row: usize| unsafe { load_matrices(&tiles[start + (row + lane % 16) * DEPTH]) };
             let rows: [_; 4] = std::array::from_fn(|i| load(warp_top + i * 16));
             let columns: [_; 2] = std::array::from_fn(|j| load(TILE + warp_left + j * 16));

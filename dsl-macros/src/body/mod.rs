@@ -162,7 +162,7 @@ pub fn translate(mut source: Source, errors: &mut Errors) -> Translation {
     let (label, outcome) = (body_label(), hidden("result"));
     let describer = quote! {
         static __FUNCTION: #rt::tree::Function = {
-            use #rt::{tree::*, Message, Op, Ptx, ScalarType, Unroll};
+            use #rt::{tree::*, Message, Op, Ptx, PtxEffects, ScalarType, Unroll};
             Function {
                 name: #name,
                 file: #file,

@@ -5,7 +5,7 @@ use super::quiet;
 use crate::body::{self, Owner, Source, check_type};
 use crate::errors::{self, Errors};
 use crate::names::{self, hidden, runtime};
-use crate::options::DeviceOptions;
+use crate::options::{DeviceOptions, PtxEffects};
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
@@ -170,7 +170,7 @@ impl Function<'_> {
             return Some(quote!(#rt::Callee::from(#intrinsic) #with_params));
         }
         self.check_signature(errors);
-        let ptx = options.ptx.as_ref().map(|template| self.ptx(template, options.min_sm, errors));
+        let ptx = options.ptx.as_ref().map(|template| self.ptx(template, options, errors));
         let params = self.sig.inputs.iter().enumerate().map(|(index, input)| {
             let slot = parameter_slot(index);
             let pattern = match input {
@@ -238,8 +238,8 @@ impl Function<'_> {
         }
     }
 
-    /// Rewrites `{0}` (a result) and `{name}` (a parameter) as the operands of CUDA's `asm`.
-    fn ptx(&self, template: &LitStr, min_sm: u32, errors: &mut Errors) -> TokenStream {
+    /// Rewrites `{0}` (a result), and `{name}` or `{name:shared}` (a parameter), as the operands of CUDA's `asm`.
+    fn ptx(&self, template: &LitStr, options: &DeviceOptions, errors: &mut Errors) -> TokenStream {
         if self.sig.unsafety.is_none() {
             errors.at(self.sig.fn_token, errors::PTX_UNSAFE);
         }
@@ -254,6 +254,7 @@ impl Function<'_> {
         let operands: Vec<_> = (0..results).map(|index| index.to_string()).chain(params).collect();
         let (text, mut code) = (template.value().replace('%', "%%"), String::new());
         let mut rest = text.as_str();
+        let mut is_shared = vec![None; operands.len()];
         while let Some(brace) = rest.find(['{', '}']) {
             code += &rest[..brace];
             rest = &rest[brace..];
@@ -262,8 +263,13 @@ impl Function<'_> {
                 code += &rest[..1];
                 rest = &rest[2..];
             } else if let Some((name, after)) = operand
-                && let Some(index) = operands.iter().position(|known| known == name)
+                && let Some(index) =
+                    operands.iter().position(|known| known == name.trim_end_matches(":shared"))
             {
+                let wants_shared = name.ends_with(":shared");
+                if *is_shared[index].get_or_insert(wants_shared && index >= results) != wants_shared {
+                    errors.at(template, errors::PTX_SHARED);
+                }
                 code += &format!("%{index}");
                 rest = after;
             } else {
@@ -276,7 +282,16 @@ impl Function<'_> {
             }
         }
         code += rest;
-        quote!(Ptx { code: #code, min_sm: #min_sm })
+        let effects = match options.effects {
+            PtxEffects::None => quote!(None),
+            PtxEffects::Warp => quote!(Warp),
+            PtxEffects::Shared => quote!(Shared),
+            PtxEffects::Any => quote!(Any),
+        };
+        let min_sm = options.min_sm;
+        let shared_params =
+            (0..self.sig.inputs.len()).filter(|param| is_shared[results + param] == Some(true));
+        quote!(Ptx { code: #code, shared_params: &[#(#shared_params),*], min_sm: #min_sm, effects: PtxEffects::#effects })
     }
 }
 

@@ -164,7 +164,7 @@ fn launchers(
         (arguments.iter().map(|argument| &argument.name), arguments.iter().map(|argument| &argument.ty));
     let inputs = quote!(#device: &#rt::Device, #grid: #rt::Grid, #(#names: #types),*);
 
-    let KernelOptions { no_terminate, dynamic_addresses, .. } = options;
+    let KernelOptions { no_terminate, no_premises, dynamic_addresses, .. } = options;
     let floats = match options {
         KernelOptions { fast_math: true, .. } => quote!(Fast),
         KernelOptions { fma: true, .. } => quote!(Fused),
@@ -181,6 +181,7 @@ fn launchers(
                     name: #name,
                     floats: #rt::FloatMode::#floats,
                     no_terminate: #no_terminate,
+                    no_premises: #no_premises,
                     dynamic_addresses: #dynamic_addresses,
                     max_threads: #max_threads,
                     min_blocks: #min_blocks,

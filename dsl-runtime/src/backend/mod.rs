@@ -9,7 +9,7 @@ pub(crate) use faults::{Raised, SLOT_BYTES, Signal, Signals, Slot, Slots};
 pub use grid::Grid;
 
 use crate::error::Result;
-use crate::ir::Kernel;
+use crate::ir::{Kernel, Target};
 use std::time::Duration;
 
 /// What a device is and can do.
@@ -89,6 +89,7 @@ pub(crate) trait Backend: Send + Sync {
     /// `to` is valid for `bytes`.
     unsafe fn read(&self, address: u64, to: *mut u8, bytes: usize, stream: &Stream) -> Result<()>;
 
+    fn target(&self) -> Target;
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>>;
     /// What `work` queues, as one unit that is cheaper to queue again. `None` if there is no such thing.
     fn capture(&self, work: &dyn Fn(&Stream) -> Result<()>) -> Result<Option<Box<dyn Captured>>>;

@@ -125,22 +125,6 @@ pub(super) fn sum(left: &Text, right: &Text) -> Text {
 }
 
 pub(super) fn operation(op: Op, from: ScalarType, to: ScalarType, args: &[Text]) -> Text {
-    let is = |index: usize, bits: u128| args[index].text == constant(from, bits & from.mask()).text;
-    // Every way to write a negation, or the sign mask of a branchless `abs`.
-    let negates = match op {
-        _ if from.is_float() || !matches!(from.size(), 4 | 8) => false,
-        Op::Neg => true,
-        Op::Sub => is(0, 0),
-        Op::Mul => is(0, u128::MAX) || is(1, u128::MAX),
-        Op::Not => from.is_signed(),
-        Op::Shr => from.is_signed() && args[1].text == constant(U32, (from.bits() - 1).into()).text,
-        _ => false,
-    };
-    let text = plain_operation(op, from, to, args);
-    if negates { call("ww::opaque", &[text]) } else { text }
-}
-
-fn plain_operation(op: Op, from: ScalarType, to: ScalarType, args: &[Text]) -> Text {
     let (a, b) = (&args[0], &args[args.len() - 1]);
     let maths = |name: &str| call(&format!("::{name}{}", if from == F32 { "f" } else { "" }), args);
     // C computes narrow integers as `int`, and leaves signed overflow undefined.
@@ -220,7 +204,6 @@ pub(super) fn cast(from: ScalarType, to: ScalarType, value: &Text) -> Text {
         (_, Bool) => operation(Op::Ne, from, Bool, &[value.clone(), Text::atom("0".into())]),
         (F32 | F64, _) if !to.is_float() => call(&format!("ww::saturating_cast<{}>", c_type(to)), args),
         (_, I16 | U16) if from.size() > 2 => call(&format!("ww::narrow<{}>", c_type(to)), args),
-        (I32, I64 | U64 | I128 | U128) => call("ww::opaque", args).cast(to),
         _ => value.cast(to),
     }
 }

@@ -52,6 +52,8 @@ template <class Int, class Float> __device__ inline Int saturating_cast(Float x)
 }
 template <> __device__ inline i32 saturating_cast(float x) { return __float2int_rz(x); }
 template <> __device__ inline u32 saturating_cast(float x) { return __float2uint_rz(x); }
+template <> __device__ inline unsigned long long saturating_cast(float x) { return __float2ull_rz(::fmaxf(x, 0.0f)); }
+template <> __device__ inline long long saturating_cast(float x) { return __float2ll_rz(x != x ? 0.0f : x); }
 
 //// Unsigned
 template <int Bytes> struct Unsigned { typedef u32 Type; };
@@ -71,11 +73,12 @@ template <class T, class Wide> __device__ inline T narrow(Wide x) {
 }
 
 //// opaque
-// Hides where a value came from, at no cost, from two faults of NVRTC 12 and 13. The optimiser extends the sign
-// of a sum as if that had not wrapped; and it finds `abs` in a negation, which the assembler takes to be positive.
+// Hides where a value came from, at no cost.
 template <class T> __device__ inline T opaque(T x) {
+    if constexpr (sizeof(T) == 16) return T(opaque(u64(x >> 64))) << 64 | opaque(u64(x));
     if constexpr (sizeof(T) == 8) asm("" : "+l"(x));
     if constexpr (sizeof(T) == 4) asm("" : "+r"(x));
+    if constexpr (sizeof(T) < 4) return ww::narrow<T>(opaque(u32(x)));
     return x;
 }
 
@@ -161,6 +164,25 @@ template <int N, class T> __device__ inline ww::Vector<T, N> load(const T* from)
     return vector;
 }
 
+//// load_if
+// As a branch, it would keep the loads after it from starting.
+template <int N, class T> __device__ inline ww::Vector<T, N> load_if(const T* from, bool wanted) {
+    ww::Vector<T, N> vector;
+    u32* part = vector.parts;
+    u32 flag = wanted;
+    constexpr int bytes = sizeof(T) * N;
+    for (int i = 0; 4 * i < bytes; ++i) part[i] = 0;
+    if constexpr (bytes == 1) asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.u8 %0, [%2]; }" : "+r"(part[0]) : "r"(flag), "l"(from));
+    if constexpr (bytes == 2) asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.u16 %0, [%2]; }" : "+r"(part[0]) : "r"(flag), "l"(from));
+    if constexpr (bytes == 4) asm("{ .reg .pred p; setp.ne.u32 p, %1, 0; @p ld.global.nc.u32 %0, [%2]; }" : "+r"(part[0]) : "r"(flag), "l"(from));
+    if constexpr (bytes == 8)
+        asm("{ .reg .pred p; setp.ne.u32 p, %2, 0; @p ld.global.nc.v2.u32 {%0, %1}, [%3]; }" : "+r"(part[0]), "+r"(part[1]) : "r"(flag), "l"(from));
+    if constexpr (bytes == 16)
+        asm("{ .reg .pred p; setp.ne.u32 p, %4, 0; @p ld.global.nc.v4.u32 {%0, %1, %2, %3}, [%5]; }"
+            : "+r"(part[0]), "+r"(part[1]), "+r"(part[2]), "+r"(part[3]) : "r"(flag), "l"(from));
+    return vector;
+}
+
 //// store
 // Without the barriers, NVRTC merges it with narrow stores of the same values in another branch, and keeps this alignment.
 template <class T, class... Values> __device__ inline void store(T* to, Values... values) {
@@ -225,33 +247,41 @@ template <class... Words> __device__ __noinline__ void report(ww::Fault* fault, 
 //// must_stop
 // Ends a loop that a fault, in this launch or in one that fed it, may keep from ending. From its first sight of the
 // fault, a thread runs on for `patience`, so that work which does end is not cut short; unless a loop has hung already.
-// Times count 2^20 ns.
-__device__ inline bool must_stop(ww::Fault* fault, u32& troubled_since) {
+// Times count 2^20 ns, and are odd. If it were inlined, the assembler would take the loop around it for a wait, and
+// let the lanes of a warp drift apart.
+constexpr u32 STOP_NOW = 2;
+__device__ __noinline__ u32 look_for_trouble(ww::Fault* fault, u32 troubled_since) {
     constexpr u32 patience = 200, stopped = ~0u;
     volatile Trouble* trouble = fault->trouble;
     const u32 check = *(volatile u32*)&fault->check;
-    if (!check && !(trouble->has_faulted && fault->signal->must_stop)) return false;
+    if (!check && !(trouble->has_faulted && fault->signal->must_stop)) return troubled_since;
     if (!trouble->has_hung) {
         u64 nanoseconds;
         asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(nanoseconds));
         const u32 now = u32(nanoseconds >> 20) | 1;
         if (!troubled_since) troubled_since = now;
-        if (now - troubled_since < patience) return false;
+        if (now - troubled_since < patience) return troubled_since;
         trouble->has_hung = 1;
         *fault->alarm = 1;
     }
     if (!check) atomicCAS(&fault->check, 0, stopped);
-    return true;
+    return STOP_NOW;
+}
+__device__ inline bool must_stop(ww::Fault* fault, u32& troubled_since) {
+    troubled_since = look_for_trouble(fault, troubled_since);
+    return troubled_since == STOP_NOW;
 }
 
 //// follow_previous_kernel
 // From sm_90 on, a kernel is launched while the one before it still runs, and waits here. The result is always
 // true: the branch on it keeps the assembler from moving read-only loads above the wait.
-__device__ inline bool follow_previous_kernel() {
+// A block that has ended needs no signal to the next kernel, and each signal takes the card a nanosecond. So only the
+// last blocks give one.
+__device__ inline bool follow_previous_kernel(bool is_late_block) {
     u32 bytes = 0;
 #if __CUDA_ARCH__ >= 900
-    asm volatile("griddepcontrol.wait; griddepcontrol.launch_dependents; mov.u32 %0, %%dynamic_smem_size;"
-                 : "=r"(bytes) :: "memory");
+    asm volatile("griddepcontrol.wait; mov.u32 %0, %%dynamic_smem_size;" : "=r"(bytes) :: "memory");
+    if (is_late_block) asm volatile("griddepcontrol.launch_dependents;");
 #endif
     return bytes != ~0u;
 }

@@ -6,7 +6,7 @@ mod plan;
 mod stmt;
 
 use crate::error::Location;
-use crate::ir::{Kernel, Memory, Param, ScalarType, Space};
+use crate::ir::{Action, Kernel, Memory, Param, Register, ScalarType, Space};
 use expr::{Text, c_type, stored_type};
 use rustc_hash::FxHashSet;
 use std::fmt::Write;
@@ -57,7 +57,7 @@ pub(crate) fn print(kernel: &Kernel) -> Source {
     };
     printer.signature(&entry);
     printer.depth = 1;
-    printer.line(None, "if (!ww::follow_previous_kernel()) return;");
+    printer.line(None, format!("if (!ww::follow_previous_kernel({})) return;", is_late_block(kernel)));
     printer.declare_memories(all_dynamic);
     if kernel.watches_faults() {
         printer.line(None, "u32 troubled_since = 0;");
@@ -67,6 +67,17 @@ pub(crate) fn print(kernel: &Kernel) -> Source {
     printer.line(None, "}");
     let Printer { lines, launch_shared_bytes, .. } = printer;
     Source { entry, launch_shared_bytes, head: head(&lines), lines }
+}
+
+/// A cheap test whether few blocks start after this one, along the slowest axis that the kernel reads.
+fn is_late_block(kernel: &Kernel) -> &'static str {
+    let reads =
+        |axis| kernel.any(|stmt| matches!(stmt.action, Action::Read(Register::Block(own)) if own == axis));
+    match (reads(1), reads(2)) {
+        (_, true) => "blockIdx.z + 8 >= gridDim.z",
+        (true, _) => "blockIdx.y + 64 >= gridDim.y",
+        _ => "blockIdx.x + 8192 >= gridDim.x",
+    }
 }
 
 impl Printer<'_> {

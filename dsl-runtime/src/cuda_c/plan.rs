@@ -11,8 +11,6 @@ pub(super) struct Plan {
     pub uses: Vec<usize>,
     /// For each statement, the variables that it is the first to mention in the block that holds all their uses.
     first_mentions: FxHashMap<*const Stmt, Vec<VarId>>,
-    /// Variables for the top of the function.
-    pub carried: Vec<VarId>,
 }
 
 /// The blocks around a statement, each with its statement on the way there.
@@ -24,7 +22,6 @@ impl Plan {
             folded: vec![false; kernel.vars.len()],
             uses: kernel.use_counts(),
             first_mentions: FxHashMap::default(),
-            carried: Vec::new(),
         };
         let mut homes = vec![None; kernel.vars.len()];
         plan.visit(kernel, &kernel.body, &mut Vec::new(), &mut homes);
@@ -34,10 +31,8 @@ impl Plan {
             }
         }
         for (var, home) in homes.into_iter().enumerate() {
-            match home.and_then(|path: Path| path.last().copied()) {
-                Some(_) if kernel.vars[var].role == Role::Carried => plan.carried.push(VarId(var)),
-                Some((_, stmt)) => plan.first_mentions.entry(stmt).or_default().push(VarId(var)),
-                None => {}
+            if let Some((_, stmt)) = home.and_then(|path: Path| path.last().copied()) {
+                plan.first_mentions.entry(stmt).or_default().push(VarId(var));
             }
         }
         plan
@@ -66,7 +61,8 @@ impl Plan {
         for (index, stmt) in body.iter().enumerate().rev() {
             let user = match stmt.results[..] {
                 [var]
-                    if stmt.action.is_pure()
+                    if stmt.action.effect().is_pure()
+                        && !matches!(stmt.action, Action::Ptx(_) | Action::LoadIf(_))
                         && kernel.vars[var.0].role == Role::Temporary
                         && self.uses[var.0] == 1 =>
                 {
@@ -92,14 +88,6 @@ impl Plan {
 fn changes(kernel: &Kernel, other: &Stmt, stmt: &Stmt) -> bool {
     let reads_memory =
         matches!(stmt.action, Action::Load(memory, _) if kernel.memories[memory.0].space.is_writable());
-    let orders_memory = matches!(
-        other.action,
-        Action::Store(_, _)
-            | Action::Atomic(..)
-            | Action::Fence(..)
-            | Action::Barrier
-            | Action::Warp(_)
-            | Action::Ptx(..)
-    );
-    (reads_memory && orders_memory) || stmt.vars_read().any(|var| other.results.contains(&var))
+    (reads_memory && other.action.effect().changes_memory())
+        || stmt.vars_read().any(|var| other.results.contains(&var))
 }

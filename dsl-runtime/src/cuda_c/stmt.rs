@@ -44,9 +44,6 @@ fn asm_operand(prefix: &str, ty: ScalarType, value: &Text) -> String {
 
 impl Printer<'_> {
     pub(super) fn function_body(&mut self) {
-        for var in std::mem::take(&mut self.plan.carried) {
-            self.declare(var);
-        }
         let kernel = self.kernel;
         let ends_anyway = matches!(kernel.body.last(), Some(Stmt { action: Action::Exit, .. }));
         self.statements(&kernel.body[..kernel.body.len() - usize::from(ends_anyway)]);
@@ -135,6 +132,10 @@ impl Printer<'_> {
         let value = match (&stmt.action, result_type) {
             (Action::Compute(op), Some(ty)) => expr::operation(*op, kernel.type_of(stmt.args[0]), ty, &args),
             (Action::Read(register), _) => self.register(*register),
+            (Action::Address(memory), Some(ScalarType::U32)) => {
+                Text::atom(format!("__cvta_generic_to_shared({})", self.memories[memory.0]))
+                    .cast(ScalarType::U32)
+            }
             (Action::Address(memory), _) => Text::atom(self.memories[memory.0].clone()).cast(ScalarType::U64),
             (Action::Load(memory, _), Some(ty)) if stmt.results.len() == 1 => {
                 let element = Text::atom(format!(
@@ -144,8 +145,12 @@ impl Printer<'_> {
                 ));
                 if ty == ScalarType::Bool { expr::cast(ScalarType::U8, ty, &element) } else { element }
             }
+            (Action::Opaque, _) => Text::atom(format!("ww::opaque({})", args[0].text)),
             (Action::Load(memory, alignment), Some(ty)) => {
-                return self.load_vector(stmt, *memory, *alignment, ty, &args[0]);
+                return self.load_vector(stmt, *memory, suffix(*alignment), ty, &args);
+            }
+            (Action::LoadIf(memory), Some(ty)) => {
+                return self.load_vector(stmt, *memory, "_if", ty, &args);
             }
             (Action::Warp(op), Some(_)) => {
                 let function = match op {
@@ -161,13 +166,13 @@ impl Printer<'_> {
             (Action::Atomic(memory, op, order, scope), _) => {
                 return self.atomic(stmt, *memory, *op, *order, *scope, &args);
             }
-            (Action::Ptx(ptx, fallback), _) => return self.ptx(stmt, ptx, fallback, &args),
+            (Action::Ptx(ptx), _) => return self.ptx(stmt, ptx, &args),
             (Action::If(then, otherwise), _) => return self.branch(stmt, &args[0], then, otherwise),
             (Action::Block(label, body), _) => {
                 return self.target(*label, false, |this| this.braced(None, "", body));
             }
-            (Action::Loop(label, unroll, body), _) => {
-                return self.target(*label, true, |this| this.repeat(stmt, *label, *unroll, body));
+            (Action::Loop(label, passes, body), _) => {
+                return self.target(*label, true, |this| this.repeat(stmt, *label, passes.unroll, body));
             }
             _ => {
                 let line = self.effect(stmt, &args);
@@ -247,25 +252,17 @@ impl Printer<'_> {
         }
     }
 
-    fn load_vector(
-        &mut self,
-        stmt: &Stmt,
-        memory: MemoryId,
-        alignment: Alignment,
-        ty: ScalarType,
-        offset: &Text,
-    ) {
+    fn load_vector(&mut self, stmt: &Stmt, memory: MemoryId, suffix: &str, ty: ScalarType, args: &[Text]) {
         let (name, address) = (
             self.names.fresh(&format!("{}_vector", self.memories[memory.0])),
-            expr::sum(&self.pointer(memory, ty), offset),
+            expr::sum(&self.pointer(memory, ty), &args[0]),
         );
         self.line(
             Some(stmt.at),
             format!(
-                "const auto {name} = ww::load{}<{}>({});",
-                suffix(alignment),
+                "const auto {name} = ww::load{suffix}<{}>({});",
                 stmt.results.len(),
-                address.text
+                list(&[&[address], &args[1..]].concat())
             ),
         );
         for (index, &var) in stmt.results.iter().enumerate() {
@@ -323,18 +320,20 @@ impl Printer<'_> {
             ty.bits()
         );
         let inputs = [address].into_iter().chain(args[1..].iter().map(|arg| asm_operand("", ty, arg)));
-        self.asm(stmt, &code, inputs.collect(), true);
+        self.asm(stmt, &code, inputs.collect());
     }
 
-    fn asm(&mut self, stmt: &Stmt, code: &str, inputs: Vec<String>, touches_memory: bool) {
+    fn asm(&mut self, stmt: &Stmt, code: &str, inputs: Vec<String>) {
         let output =
             |&var: &VarId| asm_operand("=", self.kernel.vars[var.0].ty, &self.text(Operand::Var(var)));
         let outputs: Vec<_> = stmt.results.iter().map(output).collect();
-        let clobber = if touches_memory { " : \"memory\"" } else { "" };
+        let effect = stmt.action.effect();
+        let volatile = if effect.is_pure() { "" } else { " volatile" };
+        let clobber = if effect.changes_memory() { " : \"memory\"" } else { "" };
         self.line(
             Some(stmt.at),
             format!(
-                "asm volatile({} : {} : {}{clobber});",
+                "asm{volatile}({} : {} : {}{clobber});",
                 string_literal(code),
                 outputs.join(", "),
                 inputs.join(", ")
@@ -342,20 +341,10 @@ impl Printer<'_> {
         );
     }
 
-    fn ptx(&mut self, stmt: &Stmt, ptx: &Ptx, fallback: &[Stmt], args: &[Text]) {
-        // A variable that only the fallback names has its home there, so leaving that out drops nothing.
-        let has_fallback = ptx.min_sm > crate::ir::OLDEST_SM;
-        if has_fallback {
-            self.line(None, format!("#if __CUDA_ARCH__ >= {}", ptx.min_sm * 10));
-        }
+    fn ptx(&mut self, stmt: &Stmt, ptx: &Ptx, args: &[Text]) {
         let inputs =
             stmt.args.iter().zip(args).map(|(arg, text)| asm_operand("", self.kernel.type_of(*arg), text));
-        self.asm(stmt, ptx.code, inputs.collect(), stmt.results.is_empty() || ptx.code.contains('['));
-        if has_fallback {
-            self.line(None, "#else");
-            self.braced(None, "", fallback);
-            self.line(None, "#endif");
-        }
+        self.asm(stmt, ptx.code, inputs.collect());
     }
 
     fn braced(&mut self, stmt: Option<&Stmt>, head: &str, body: &[Stmt]) {
@@ -369,19 +358,14 @@ impl Printer<'_> {
             return self.branch(stmt, &condition.negated(), otherwise, then);
         }
         let head = format!("if ({}) ", condition.text);
-        let first = self.lines.len();
+        if let ([jump @ Stmt { action: Action::Break(_) | Action::Exit, .. }], []) = (then, otherwise) {
+            let jump = self.effect(jump, &[]);
+            return self.line(Some(stmt.at), head + &jump);
+        }
         self.braced(Some(stmt), &head, then);
         if !otherwise.is_empty() {
             self.lines.pop();
             self.braced(None, "} else ", otherwise);
-        } else if let [_, (_, only), _] = &self.lines[first..]
-            && ["break", "goto", "return"]
-                .iter()
-                .any(|jump| only.trim_start().split([' ', ';']).next() == Some(jump))
-        {
-            let line = head + only.trim_start();
-            self.lines.truncate(first);
-            self.line(Some(stmt.at), line);
         }
     }
 

@@ -1,7 +1,7 @@
 //! Splits values into a signature, which selects a compiled kernel, and the numbers that it is launched with.
 
 use super::{Callee, DeviceType, Layout, Variant};
-use crate::ir::{Constant, ScalarType};
+use crate::ir::{Constant, ScalarType, VECTOR_BYTES};
 use std::any::Any;
 use std::hash::{Hash, Hasher};
 use std::sync::Arc;
@@ -33,6 +33,8 @@ pub struct Binder {
     pub(crate) buffers: Vec<BufferArgument>,
     /// Whether some size or position needs more than 31 bits.
     pub(crate) needs_wide_addresses: bool,
+    /// Whether some length or `usize` does.
+    pub(crate) has_large_size: bool,
     /// The first reason to refuse the launch.
     pub(crate) error: Option<crate::Error>,
     comptime: bool,
@@ -54,6 +56,8 @@ pub(crate) enum Token {
     Buffer {
         element: &'static Layout,
         writable: bool,
+        /// What the address of every element is a multiple of.
+        align: u8,
     },
     /// A function, followed by its first argument.
     Function(Describer),
@@ -90,8 +94,9 @@ impl Binder {
             Token::Variant(variant) => (4, std::ptr::from_ref(variant).addr()),
             Token::Reference { mutable } => (5, mutable.into()),
             Token::Function(describer) => (6, describer.0 as usize),
-            Token::Buffer { element, writable } => {
-                (7 + u64::from(writable), std::ptr::from_ref(element).addr())
+            Token::Buffer { element, writable, align } => {
+                // A layout lies at a multiple of eight, which leaves room for the exponent.
+                (7 + u64::from(writable), std::ptr::from_ref(element).addr() | align.ilog2() as usize)
             }
         };
         self.key.push((rest as u64) << 4 | kind);
@@ -149,6 +154,8 @@ impl Binder {
         if matches!(value.ty, ScalarType::Usize | ScalarType::Isize) {
             self.needs_wide_addresses |= i32::try_from(value.signed()).is_err();
         }
+        self.has_large_size |=
+            value.ty == ScalarType::Usize && !self.comptime && value.bits > i32::MAX as u128;
         if self.comptime {
             self.push(Token::Constant(value.ty, value.bits as u64));
             if value.ty.size() > 8 {
@@ -170,7 +177,9 @@ impl Binder {
         // Offsets count scalars, which in a struct may be single bytes.
         let offsets = if matches!(element, Layout::Scalar(_)) { len } else { len * element.size() };
         self.needs_wide_addresses |= i32::try_from(offsets).is_err() || element.holds_addresses();
-        self.push(Token::Buffer { element, writable: buffer.writable });
+        self.has_large_size |= len > i32::MAX as usize;
+        let align = 1 << (address | element.size() as u64 | VECTOR_BYTES as u64).trailing_zeros();
+        self.push(Token::Buffer { element, writable: buffer.writable, align });
         self.buffers.push(BufferArgument { value: self.values.len(), ..buffer });
         self.values.extend([address as u128, len as u128]);
     }
@@ -180,6 +189,7 @@ impl Binder {
         self.key.clear();
         self.values.clear();
         self.buffers.clear();
+        self.has_large_size = false;
         (self.needs_wide_addresses, self.error, self.comptime) = (false, None, false);
     }
 }

@@ -2,10 +2,11 @@
 
 use super::Device;
 use super::context::lock;
+use crate::backend::cuda::inspect_if_asked;
 use crate::backend::{Backend, Executable, Grid, Resources};
 use crate::describe::{Binder, Token};
 use crate::error::{Error, Result};
-use crate::ir::{Action, Check, Kernel, Param, Report, walk};
+use crate::ir::{Action, Check, Effect, Kernel, Param, Premises, Report, Target, walk};
 use crate::lower::{Instance, KernelOptions, lower};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use std::hash::BuildHasher;
@@ -33,8 +34,9 @@ pub(super) struct Specialised {
     instance: Instance,
     signature: Vec<Token>,
     key: Vec<u64>,
-    /// Held while it is compiled, so only launches of this same kernel wait.
-    compiling: Mutex<()>,
+    premises: OnceLock<Premises>,
+    /// What was lowered to learn the premises. It is locked for the compile, so only launches of this kernel wait.
+    lowered: Mutex<Option<Result<Kernel>>>,
     compiled: OnceLock<Result<Arc<Compiled>>>,
     /// The forms in which some buffers have shadows, by those buffers.
     shadowed: Mutex<FxHashMap<Vec<usize>, Arc<Compiled>>>,
@@ -57,6 +59,10 @@ pub struct KernelReport {
 }
 
 impl Kernels {
+    pub fn all(&self) -> Vec<Arc<Specialised>> {
+        self.0.read().unwrap_or_else(PoisonError::into_inner).values().flatten().cloned().collect()
+    }
+
     pub fn find(
         &self,
         options: &'static KernelOptions,
@@ -85,7 +91,8 @@ impl Kernels {
                 instance,
                 signature: signature.clone(),
                 key: key.clone(),
-                compiling: Mutex::new(()),
+                premises: OnceLock::new(),
+                lowered: Mutex::default(),
                 compiled: OnceLock::new(),
                 shadowed: Mutex::default(),
             }));
@@ -99,20 +106,41 @@ impl Specialised {
         self.compiled.get().is_some()
     }
 
+    pub fn lower_for(&self, target: Target) -> Result<Kernel> {
+        lower(self.options, self.instance, &self.signature, target)
+    }
+
+    /// Whether a launch meets its premises. A kernel that cannot be lowered has none, and fails to compile.
+    pub fn admits(&self, backend: &dyn Backend, values: &[u128], grid: &Grid) -> bool {
+        let premises = || {
+            let lowered = self.lower_for(backend.target());
+            let premises = lowered.as_ref().map(|kernel| kernel.premises.clone()).unwrap_or_default();
+            *lock(&self.lowered) = Some(lowered);
+            premises
+        };
+        !self.instance.may_have_premises || self.premises.get_or_init(premises).hold(values, grid.blocks)
+    }
+
     /// Compiles it if no thread has. Only a failure that would repeat is remembered.
     pub fn compiled(&self, backend: &dyn Backend) -> Result<&Arc<Compiled>> {
         if !self.is_compiled() {
-            let _turn = lock(&self.compiling);
+            let mut lowered = lock(&self.lowered);
             if !self.is_compiled() {
-                match lower(self.options, self.instance, &self.signature)
-                    .and_then(|kernel| Compiled::new(backend, kernel))
-                {
+                let kernel = lowered.take().unwrap_or_else(|| self.lower_for(backend.target()));
+                match kernel.and_then(|kernel| self.compile(backend, kernel)) {
                     Err(error @ Error::Cuda(_)) => return Err(error),
-                    result => drop(self.compiled.set(result.map(Arc::new))),
+                    result => drop(self.compiled.set(result)),
                 }
             }
         }
         self.compiled.wait().as_ref().map_err(Clone::clone)
+    }
+
+    fn compile(&self, backend: &dyn Backend, kernel: Kernel) -> Result<Arc<Compiled>> {
+        if backend.target() == Target::Simulator {
+            inspect_if_asked(&|target| self.lower_for(target))?;
+        }
+        Compiled::new(backend, kernel).map(Arc::new)
     }
 
     /// The form that also writes a shadow of each of `buffers`. Their addresses follow a launch's `values` own ones.
@@ -124,11 +152,11 @@ impl Specialised {
     ) -> Result<Arc<Compiled>> {
         let mut forms = lock(&self.shadowed);
         if !forms.contains_key(buffers) {
-            let mut kernel = lower(self.options, self.instance, &self.signature)?;
+            let mut kernel = self.lower_for(backend.target())?;
             for (&buffer, shadow) in buffers.iter().zip(values..) {
                 kernel.add_shadow(buffer, shadow);
             }
-            forms.insert(buffers.into(), Arc::new(Compiled::new(backend, kernel)?));
+            forms.insert(buffers.into(), self.compile(backend, kernel)?);
         }
         Ok(forms[buffers].clone())
     }
@@ -144,10 +172,9 @@ impl Specialised {
 impl Device {
     /// The kernels that this device has compiled so far, those of primitives too, by name.
     pub fn kernels(&self) -> Result<Vec<KernelReport>> {
-        let all = self.context().kernels.0.read().unwrap_or_else(PoisonError::into_inner);
+        let all = self.context().kernels.all();
         let compiled = all
-            .values()
-            .flatten()
+            .iter()
             .filter_map(|kernel| Some((kernel.instance.block, kernel.compiled.get()?.as_ref().ok()?)));
         let report = |(block, kernel): (_, &Arc<Compiled>)| {
             Ok(KernelReport { name: kernel.name, block, resources: kernel.executable.resources()? })
@@ -177,11 +204,11 @@ impl Compiled {
             (vec![false; kernel.memories.len()], vec![false; kernel.memories.len()]);
         let has_ptx = kernel.any(|stmt| matches!(stmt.action, Action::Ptx(..)));
         walk(&kernel.body, &mut |stmt| {
-            let (memory, reads, writes) = match stmt.action {
-                Action::Load(memory, _) => (memory, true, false),
-                Action::Store(memory, _) => (memory, false, true),
-                Action::Atomic(memory, ..) => (memory, true, true),
-                Action::Address(memory) => (memory, has_ptx, has_ptx),
+            let (memory, reads, writes) = match stmt.action.effect() {
+                Effect::Reads(memory) => (memory, true, false),
+                Effect::Writes(memory) => (memory, false, true),
+                Effect::Updates(memory) => (memory, true, true),
+                Effect::Exposes(memory) => (memory, has_ptx, has_ptx),
                 _ => return,
             };
             loaded[memory.0] |= reads;

@@ -7,6 +7,7 @@ use crate::backend::Grid;
 use crate::cuda_c;
 use crate::describe::{Binder, Callee, Describer};
 use crate::error::{Error, Result};
+use crate::ir::Target;
 use crate::lower::{Instance, KernelOptions, PRINT_WORDS, lower};
 use std::cell::Cell;
 use std::sync::Arc;
@@ -43,7 +44,15 @@ impl KernelCall<'_> {
 
     pub fn cuda_source(&self) -> Result<String> {
         self.bound(true, |binder, instance| {
-            Ok(cuda_c::print(&lower(self.options, instance, &binder.signature)?).readable())
+            let target = match self.device.context().backend.target() {
+                Target::Simulator => Target::SHOWN,
+                card => card,
+            };
+            let mut kernel = lower(self.options, instance, &binder.signature, target)?;
+            if !kernel.premises.hold(&binder.values, self.grid.blocks) {
+                kernel = lower(self.options, instance.without_premises(), &binder.signature, target)?;
+            }
+            Ok(cuda_c::print(&kernel).readable())
         })
     }
 
@@ -71,8 +80,10 @@ impl KernelCall<'_> {
             describer: Describer(self.describe),
             block: grid.threads.map(|threads| threads as u32),
             grid_axes: [true, grid.blocks[1] > 1, grid.blocks[2] > 1],
+            is_small: few_threads && !binder.has_large_size,
             narrow_addresses: options.dynamic_addresses && few_threads && !binder.needs_wide_addresses,
             checked,
+            may_have_premises: checked && !options.no_premises,
         };
         let result =
             binder.error.take().map_or_else(|| then(&mut binder, instance), |error| Err(refused(error)));
@@ -86,8 +97,11 @@ impl KernelCall<'_> {
             return Ok(());
         }
         let (device, context) = (self.device.active(), self.device.context());
-        let specialised = context.kernels.find(self.options, instance, binder);
         let Binder { values, buffers, .. } = binder;
+        let mut specialised = context.kernels.find(self.options, instance, binder);
+        if !specialised.admits(&*context.backend, values, &self.grid) {
+            specialised = context.kernels.find(self.options, instance.without_premises(), binder);
+        }
         let launch = Launch {
             kernel: &specialised,
             grid: &self.grid,

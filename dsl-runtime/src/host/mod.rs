@@ -23,6 +23,8 @@ mod pool;
 mod queue;
 mod recording;
 mod scratch;
+#[cfg(test)]
+mod snapshots;
 mod spoiled;
 mod streams;
 mod strides;

@@ -9,7 +9,7 @@ use crate::ir::ScalarType;
 use crate::kernel;
 use crate::lang::{Element, LinearView};
 
-#[kernel]
+#[kernel(no_premises)]
 fn copy_view<T: Element>(from: &LinearView<T>, to: &mut LinearView<T>) {
     if to.is_in_bounds(ABSOLUTE_POS) {
         to[ABSOLUTE_POS] = from[ABSOLUTE_POS];

@@ -46,6 +46,24 @@ pub(crate) enum CheckKind {
     Divisor,
     Overflow,
     Panic,
+    /// The optimiser has shown that it cannot fail. Only the simulator keeps it.
+    Proved,
+}
+
+impl Check {
+    pub fn as_proved(&self) -> Self {
+        static WRONG_PROOF: Message = Message {
+            template: "",
+            render: |_| {
+                "a check has failed that the compiler took to be needless; this is a fault in Warpwright, so please report it".into()
+            },
+        };
+        Self {
+            at: self.at,
+            kind: CheckKind::Proved,
+            report: Report { message: Some(&WRONG_PROOF), args: Vec::new() },
+        }
+    }
 }
 
 impl Shown {
@@ -89,7 +107,9 @@ impl Check {
             CheckKind::Alignment => Cause::Misaligned { index: number(0) as u64, bytes: number(1) as usize },
             CheckKind::Divisor => Cause::DivisionByZero,
             CheckKind::Overflow => Cause::DivisionOverflow,
-            CheckKind::Panic => Cause::Panic(self.report.render(&mut words.iter().copied())),
+            CheckKind::Panic | CheckKind::Proved => {
+                Cause::Panic(self.report.render(&mut words.iter().copied()))
+            }
         }
     }
 }

@@ -47,6 +47,23 @@ impl Op {
     pub(crate) fn is_comparison(self) -> bool {
         matches!(self, Op::Eq | Op::Ne | Op::Lt | Op::Le | Op::Gt | Op::Ge)
     }
+
+    /// The same comparison with its sides swapped.
+    pub(crate) fn mirrored(self) -> Self {
+        match self {
+            Op::Lt => Op::Gt,
+            Op::Le => Op::Ge,
+            Op::Gt => Op::Lt,
+            Op::Ge => Op::Le,
+            _ => self,
+        }
+    }
+
+    /// The comparison of integers that holds when this one does not.
+    pub(crate) fn opposite(self) -> Option<Self> {
+        const PAIRS: [[Op; 2]; 3] = [[Op::Eq, Op::Ne], [Op::Lt, Op::Ge], [Op::Le, Op::Gt]];
+        PAIRS.iter().find(|pair| pair.contains(&self)).map(|pair| pair[usize::from(pair[0] == self)])
+    }
 }
 
 macro_rules! math_functions {

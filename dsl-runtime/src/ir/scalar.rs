@@ -51,6 +51,11 @@ impl ScalarType {
         matches!(self, I8 | I16 | I32 | I64 | I128 | Isize)
     }
 
+    /// Whether this is an unsigned integer type, `bool` or `char`.
+    pub(crate) const fn is_unsigned(self) -> bool {
+        !self.is_signed() && !self.is_float()
+    }
+
     #[inline]
     pub(crate) const fn is_narrow_float(self) -> bool {
         matches!(self, F16 | BF16)

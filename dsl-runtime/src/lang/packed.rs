@@ -43,7 +43,7 @@ macro_rules! packed {
                 u32::from(low.to_bits()) | u32::from(high.to_bits()) << 16
             }
 
-            #[device(ptx = $fma, min_sm = $fma_sm, track_caller)]
+            #[device(ptx = $fma, min_sm = $fma_sm, effects = "none", track_caller)]
             unsafe fn fma(a: u32, b: u32, c: u32) -> u32 {
                 pack(std::array::from_fn(|i| fused(unpack(a)[i], unpack(b)[i], unpack(c)[i])))
             }
@@ -82,7 +82,7 @@ macro_rules! packed {
             }
 
             $(
-                #[device(ptx = $ptx, min_sm = $sm, track_caller)]
+                #[device(ptx = $ptx, min_sm = $sm, effects = "none", track_caller)]
                 unsafe fn $method(a: u32, b: u32) -> u32 {
                     pack(std::array::from_fn(|i| unpack(a)[i] $op unpack(b)[i]))
                 }

@@ -5,7 +5,7 @@ use super::{Flow, Lowerer};
 use crate::describe::tree::Pat;
 use crate::describe::{Body, Token};
 use crate::error::Location;
-use crate::ir::{Constant, Operand, Param, Role, ScalarType, Space};
+use crate::ir::{Constant, Elements, Op, Operand, Param, Role, ScalarType, Space, VarId};
 
 type Tokens<'a> = std::iter::Peekable<std::slice::Iter<'a, Token>>;
 
@@ -38,11 +38,17 @@ impl Lowerer {
         Operand::new(ty, constant.signed().clamp(ty.sign_extend(least), most as i128) as u128)
     }
 
-    fn parameter(&mut self, ty: ScalarType, name: String) -> Operand {
-        let var = self.new_var(self.resolve(ty), Some(name), Role::Named);
+    /// The variable that a launch sets, and its value as `ty`.
+    fn parameter(&mut self, ty: ScalarType, name: String) -> (VarId, Operand) {
+        let is_small = ty == ScalarType::Usize && self.instance.is_small;
+        let var =
+            self.new_var(if is_small { ScalarType::U32 } else { self.resolve(ty) }, Some(name), Role::Named);
         self.kernel.params.push(Param::Scalar(var, self.values_bound));
         self.values_bound += 1;
-        Operand::Var(var)
+        if is_small {
+            self.assume(Op::Le, Operand::Var(var), Operand::new(ScalarType::U32, i32::MAX as u128));
+        }
+        (var, self.cast(Operand::Var(var), self.resolve(ty)))
     }
 
     fn parse(&mut self, tokens: &mut Tokens, name: &str) -> Flow {
@@ -66,7 +72,7 @@ impl Lowerer {
         let mut record =
             |this: &mut Self, form: Form, len| Ok(Value::Record(form.clone(), fields(this, &form, len)?));
         match token {
-            Token::Scalar(ty) => Ok(self.parameter(ty, name.into()).into()),
+            Token::Scalar(ty) => Ok(self.parameter(ty, name.into()).1.into()),
             Token::Constant(ty, low) => {
                 let high = match tokens.next_if(|_| ty.size() > 8) {
                     Some(Token::Constant(_, high)) => *high,
@@ -86,11 +92,13 @@ impl Lowerer {
                 Ok(if mutable { self.variable_with(Some(name), value)? } else { Place::Value(value) }
                     .pointer())
             }
-            Token::Buffer { element, writable } => {
+            Token::Buffer { element, writable, align } => {
                 let memory = self.new_memory(name, Space::Global { writable }, element);
                 self.kernel.params.push(Param::Buffer(memory, self.values_bound));
                 self.values_bound += 1;
-                let len = self.parameter(ScalarType::Usize, format!("{name}_size"));
+                let (count, len) = self.parameter(ScalarType::Usize, format!("{name}_size"));
+                self.kernel.memories[memory.0].elements =
+                    Some(Elements { len: count, bytes: element.size(), align: align.into() });
                 Ok(self.whole_memory(memory, element, len))
             }
         }

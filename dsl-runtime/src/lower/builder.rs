@@ -1,10 +1,9 @@
 //! Emits statements, folding constants and reusing what is already computed.
 //!
-//! NVRTC is the optimiser. What is folded here decides which code exists at all, as with `#[comptime]`
-//! values, or keeps repeated checks out of the printed code.
+//! What is folded here decides which code exists at all, as with `#[comptime]` values. The rest is left to `optimize`.
 
 use super::Lowerer;
-use crate::ir::{self, Action, Math, Op, Operand, Operands, Role, ScalarType, Stmt, Var, VarId};
+use crate::ir::{self, Action, Op, Operand, Operands, Role, ScalarType, Stmt, VarId};
 use rustc_hash::FxHashMap;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -67,8 +66,7 @@ impl Lowerer {
     }
 
     pub(super) fn new_var(&mut self, ty: ScalarType, name: Option<String>, role: Role) -> VarId {
-        self.kernel.vars.push(Var { ty, name, role });
-        VarId(self.kernel.vars.len() - 1)
+        self.kernel.new_var(ty, name, role)
     }
 
     pub(super) fn emit(&mut self, action: Action, args: &[Operand], results: &[VarId]) {
@@ -80,6 +78,12 @@ impl Lowerer {
         let var = self.new_var(ty, None, Role::Temporary);
         self.emit(action, args, &[var]);
         Operand::Var(var)
+    }
+
+    /// Tells the optimiser that `op` holds between `a` and `b`.
+    pub(super) fn assume(&mut self, op: Op, a: Operand, b: Operand) {
+        let holds = self.define(Action::Compute(op), &[a, b], ScalarType::Bool);
+        self.emit(Action::Assume, &[holds], &[]);
     }
 
     pub(super) fn compute(&mut self, op: Op, args: &[Operand]) -> Operand {
@@ -124,11 +128,7 @@ impl Lowerer {
 
     fn compute_as(&mut self, op: Op, args: &[Operand], to: ScalarType) -> Operand {
         let from = self.type_of(args[0]);
-        if args.iter().all(|arg| arg.bits().is_some()) && is_exact(op) {
-            let bits = std::array::from_fn(|i| args.get(i).and_then(|arg| arg.bits()).unwrap_or(0));
-            return Operand::new(to, ir::evaluate(op, from, to, bits));
-        }
-        if let Some(simpler) = self.simplify(op, args, from) {
+        if let Some(simpler) = ir::fold(op, from, to, args).or_else(|| self.simplify(op, args, from)) {
             return simpler;
         }
         let key = Key::Result(op, to, args.into());
@@ -140,7 +140,7 @@ impl Lowerer {
         if (op, to) == (Op::Not, ScalarType::Bool) {
             self.knowledge.negations.extend(result.var().map(|var| (var, args[0])));
         }
-        if let Some(most) = self.maximum_of(op, args).filter(|&most| is_unsigned(to) && most < to.mask()) {
+        if let Some(most) = self.maximum_of(op, args).filter(|&most| to.is_unsigned() && most < to.mask()) {
             self.knowledge.limit(result, most);
         }
         result
@@ -148,31 +148,18 @@ impl Lowerer {
 
     fn simplify(&mut self, op: Op, args: &[Operand], ty: ScalarType) -> Option<Operand> {
         match (op, args) {
-            (Op::Copy, &[value]) => Some(value),
             (Op::Select, &[condition, a, b]) => match (self.knowledge.decided(condition).bits(), a, b) {
                 (Some(chosen), ..) => Some(if chosen == 1 { a } else { b }),
-                _ if a == b => Some(a),
                 _ if b == Operand::bool(false) => Some(self.compute(Op::And, &[condition, a])),
                 _ if a == Operand::bool(true) => Some(self.compute(Op::Or, &[condition, b])),
                 _ => None,
             },
-            (_, &[a, b]) if !ty.is_float() => match (op, a.bits(), b.bits()) {
-                (Op::Add | Op::Sub | Op::Or | Op::Xor | Op::Shl | Op::Shr, _, Some(0)) => Some(a),
-                (Op::Add | Op::Or | Op::Xor, Some(0), _) | (Op::Mul, Some(1), _) => Some(b),
-                (Op::Mul | Op::Div, _, Some(1)) => Some(a),
-                (Op::Mul | Op::And, Some(0), _) | (Op::Mul | Op::And, _, Some(0)) | (Op::Rem, _, Some(1)) => {
-                    Some(Operand::new(ty, 0))
-                }
-                (Op::And, Some(all), _) if all == ty.mask() => Some(b),
-                (Op::And, _, Some(all)) if all == ty.mask() => Some(a),
-                (Op::Lt | Op::Ge, _, Some(0)) if is_unsigned(ty) => Some(Operand::bool(op == Op::Ge)),
-                (Op::Lt | Op::Ge, _, Some(end)) if self.maximum(a)? < end => {
-                    Some(Operand::bool(op == Op::Lt))
-                }
-                (Op::Le | Op::Gt, _, Some(last)) if self.maximum(a)? <= last => {
+            (_, &[a, b]) if !ty.is_float() => match (op, b.bits()) {
+                (Op::Lt | Op::Ge, Some(end)) if self.maximum(a)? < end => Some(Operand::bool(op == Op::Lt)),
+                (Op::Le | Op::Gt, Some(last)) if self.maximum(a)? <= last => {
                     Some(Operand::bool(op == Op::Le))
                 }
-                (Op::Rem, _, Some(end)) if self.maximum(a)? < end => Some(a),
+                (Op::Rem, Some(end)) if self.maximum(a)? < end => Some(a),
                 _ => None,
             },
             _ => None,
@@ -182,7 +169,7 @@ impl Lowerer {
     pub(super) fn maximum(&self, operand: Operand) -> Option<u128> {
         let ty = self.type_of(operand);
         let known = operand.bits().or_else(|| self.knowledge.maxima.get(&operand.var()?).copied());
-        is_unsigned(ty).then(|| known.unwrap_or(ty.mask()))
+        ty.is_unsigned().then(|| known.unwrap_or(ty.mask()))
     }
 
     fn maximum_of(&self, op: Op, args: &[Operand]) -> Option<u128> {
@@ -197,21 +184,5 @@ impl Lowerer {
             Op::Shr => Some(a >> b?.bits()?),
             _ => None,
         }
-    }
-}
-
-fn is_unsigned(ty: ScalarType) -> bool {
-    !ty.is_signed() && !ty.is_float()
-}
-
-/// Whether the host computes the device's bits. Folding anything else would make a result depend on
-/// whether its input was a constant.
-fn is_exact(op: Op) -> bool {
-    use Math::*;
-    match op {
-        Op::Math(function) => {
-            matches!(function, Abs | CopySign | Floor | Ceil | Round | RoundTiesEven | Trunc | MulAdd | Sqrt)
-        }
-        _ => true,
     }
 }

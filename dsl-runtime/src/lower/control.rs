@@ -3,7 +3,7 @@
 use super::storage::Node;
 use super::value::{Place, Value};
 use super::{Flow, Lowerer, Stop};
-use crate::ir::{Action, Label, Op, Operand, Role, Stmt, Unroll};
+use crate::ir::{Action, Label, Op, Operand, Passes, Role, Stmt, Unroll};
 
 pub(super) struct Frame {
     pub opened: u64,
@@ -231,7 +231,7 @@ impl Lowerer {
                     this.nested(FrameKind::Loop { id, stale: false }, &mut body, |this| pass(this, exit));
                 if !matches!(frame, FrameKind::Loop { stale: true, .. }) {
                     reached(flow)?;
-                    this.emit(Action::Loop(label, unroll, body), &[], &[]);
+                    this.emit(Action::Loop(label, Passes { unroll, most: None }, body), &[], &[]);
                     return Err(Stop::Diverged);
                 }
             }
@@ -243,8 +243,20 @@ impl Lowerer {
     pub(super) fn count(
         &mut self,
         name: &str,
+        bounds: (Operand, Operand),
+        unroll: Unroll,
+        body: impl FnMut(&mut Self, Operand, Join) -> Flow<()>,
+    ) -> Flow<()> {
+        self.count_by(name, bounds, unroll, |this, current| this.compute_with(Op::Add, current, 1), body)
+    }
+
+    /// As [`count`](Self::count), where `advance` gives each next value.
+    pub(super) fn count_by(
+        &mut self,
+        name: &str,
         (start, end): (Operand, Operand),
         unroll: Unroll,
+        advance: impl Fn(&mut Self, Operand) -> Operand,
         mut body: impl FnMut(&mut Self, Operand, Join) -> Flow<()>,
     ) -> Flow<()> {
         let counter = self.counter(name, start)?;
@@ -256,7 +268,7 @@ impl Lowerer {
                 this.knowledge.limit(current, end - 1);
             }
             body(this, current, exit)?;
-            let next = this.compute_with(Op::Add, current, 1);
+            let next = advance(this, current);
             this.store(&counter, next.into())
         });
         flow.map(drop)

@@ -3,7 +3,9 @@
 use super::control::{FrameKind, reached};
 use super::value::{Fields, Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::ir::{Action, AtomicOp, Op, Operand, Ptx, Role, ScalarType, Scope, Space, WARP_SIZE, WarpOp};
+use crate::ir::{
+    Action, AtomicOp, Op, Operand, Ptx, Role, ScalarType, Scope, Space, Target, WARP_SIZE, WarpOp,
+};
 use std::sync::atomic::Ordering;
 
 impl Lowerer {
@@ -136,8 +138,18 @@ impl Lowerer {
         body: impl FnOnce(&mut Self) -> Flow,
     ) -> Flow {
         let mut operands = Vec::new();
-        for arg in args {
+        for (index, arg) in args.iter().enumerate() {
+            let wants_shared = ptx.shared_params.contains(&index);
             operands.push(match (arg, self.strip(Place::Value(arg.clone()))?) {
+                (_, Place::Memory(memory, layout, offset))
+                    if wants_shared
+                        && matches!(self.kernel.memories[memory.0].space, Space::Shared { .. }) =>
+                {
+                    self.address_as(ScalarType::U32, memory, layout, offset)
+                }
+                _ if wants_shared => {
+                    return Err(self.error("a `:shared` operand of inline PTX must refer to shared memory"));
+                }
                 (Value::Scalar(operand), _) => *operand,
                 (_, Place::Memory(memory, layout, offset)) => self.address(memory, layout, offset),
                 _ => {
@@ -168,7 +180,10 @@ impl Lowerer {
                 format!("{ty:?}").to_lowercase()
             )));
         }
-        self.emit(Action::Ptx(ptx, fallback), &operands, &results);
+        match self.kernel.target {
+            Target::Cuda(sm) if sm >= ptx.min_sm => self.emit(Action::Ptx(ptx), &operands, &results),
+            _ => self.block.extend(fallback),
+        }
         self.map_scalars(&value?, &mut |this, result| {
             this.define(Action::Compute(Op::Copy), &[result], this.type_of(result))
         })

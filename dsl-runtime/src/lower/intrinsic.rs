@@ -1,10 +1,9 @@
 //! The functions that `lang` declares with `#[intrinsic]`.
 
-use super::memory::VECTOR_BYTES;
 use super::value::{Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::{Intrinsic, Layout};
-use crate::ir::{Action, CheckKind, Op, Operand, Register, ScalarType, Space, Unroll};
+use crate::ir::{Action, CheckKind, Op, Operand, Register, ScalarType, Space, Unroll, VECTOR_BYTES};
 
 /// The most elements of a `Sequence` or a vector, which are written out one by one.
 const LONGEST_BUILT: usize = 1 << 16;
@@ -148,6 +147,7 @@ impl Lowerer {
             }
             Intrinsic::DynamicShared(element) => {
                 let (memory, bytes) = (self.shared(element, None)?, self.register(Register::SharedBytes));
+                let bytes = self.cast(bytes, self.usize());
                 let len = self.compute_with(Op::Div, bytes, element.size().max(1) as u128);
                 self.whole_memory(memory, element, len)
             }

@@ -16,6 +16,8 @@ struct Items {
     any: Operand,
     /// The last position, if there is any. Unlike a count, it cannot overflow.
     last: Operand,
+    /// The number of items, unless that may overflow.
+    count: Option<Operand>,
     at: ItemAt,
 }
 
@@ -117,43 +119,58 @@ impl Lowerer {
                 .count(name, bounds, repeat.unroll, |this, current, exit| pass(this, current.into(), exit));
         }
 
-        // A grid-stride loop steps its own variable: finding its last position would take a division.
-        let stepped = match iterator {
-            Value::Record(Form::Iter(IterKind::StepBy), parts) if items.last.bits().is_none() => {
-                exclusive_range(&parts[0]).map(|bounds| (bounds, parts[1].operand()))
-            }
-            _ => None,
+        if let Value::Record(Form::Iter(IterKind::StepBy), parts) = iterator
+            && let (Some(bounds), None) = (exclusive_range(&parts[0]), items.last.bits())
+        {
+            // A grid-stride loop steps its own variable: finding its last position would take a division.
+            let advance = |this: &mut Self, current| this.saturating_step(current, parts[1].operand());
+            // With a step that varies, NVRTC would divide in order to unroll.
+            let is_fixed = parts[1].operand().bits().is_some() || repeat.unroll != Unroll::Auto;
+            let unroll = if is_fixed { repeat.unroll } else { Unroll::By(1) };
+            return self.count_by(name, bounds, unroll, advance, |this, current, exit| {
+                pass(this, current.into(), exit)
+            });
+        }
+        let pass_at = |this: &mut Self, position, exit| {
+            let item = (items.at)(this, position)?;
+            pass(this, item, exit)
         };
+        if let Some(count) = items.count {
+            return self.count(
+                "position",
+                (Operand::new(self.type_of(count), 0), count),
+                repeat.unroll,
+                pass_at,
+            );
+        }
         self.when(items.any, |this| {
-            let counter = match stepped {
-                Some(((start, _), _)) => this.counter(name, start)?,
-                None => this.counter("position", Operand::new(ty, 0))?,
-            };
+            let counter = this.counter("position", Operand::new(ty, 0))?;
             let flow = this.repeat(repeat.unroll, |this, exit| {
-                let current = this.load(&counter)?.operand();
-                let (item, more, step) = match stepped {
-                    Some(((_, end), step)) => {
-                        let left = this.distance(current, end);
-                        let (left, wide_step) = this.same_width(left, step);
-                        (current.into(), this.compute(Op::Gt, &[left, wide_step]), step)
-                    }
-                    None => {
-                        items.last.bits().into_iter().for_each(|last| this.knowledge.limit(current, last));
-                        (
-                            (items.at)(this, current)?,
-                            this.compute(Op::Ne, &[current, items.last]),
-                            this.size(1),
-                        )
-                    }
-                };
-                pass(this, item, exit)?;
+                let position = this.load(&counter)?.operand();
+                this.assume(Op::Le, position, items.last);
+                pass_at(this, position, exit)?;
+                let more = this.compute(Op::Lt, &[position, items.last]);
                 this.require(more, exit)?;
-                let step = this.cast(step, this.type_of(current));
-                let next = this.compute(Op::Add, &[current, step]);
+                let next = this.compute_with(Op::Add, position, 1);
                 this.store(&counter, next.into())
             });
             flow.map(drop)
         })
+    }
+
+    /// `current + step`, or else the largest value of its type.
+    fn saturating_step(&mut self, current: Operand, step: Operand) -> Operand {
+        let ty = self.type_of(current);
+        let room = self.distance(current, Operand::new(ty, ty.limits().1));
+        let step = self.positions(Op::Min, step, room);
+        let step = self.cast(step, ty);
+        self.compute(Op::Add, &[current, step])
+    }
+
+    /// The number of positions up to `last`, which is not the largest of its type if there is `any`.
+    fn count_to(&mut self, any: Operand, last: Operand) -> Operand {
+        let count = self.compute_with(Op::Add, last, 1);
+        self.compute(Op::Select, &[any, count, Operand::new(self.type_of(last), 0)])
     }
 
     /// `end - start` as an unsigned number of at least 32 bits.
@@ -182,6 +199,7 @@ impl Lowerer {
         Items {
             any: self.compute_with(Op::Ne, count, 0),
             last: self.compute_with(Op::Sub, count, 1),
+            count: Some(count),
             at: Box::new(at),
         }
     }
@@ -197,13 +215,21 @@ impl Lowerer {
                 );
                 let at = move |this: &mut Self, position| {
                     let position = this.cast(position, this.type_of(start));
-                    Ok(this.compute(Op::Add, &[start, position]).into())
+                    let item = this.compute(Op::Add, &[start, position]);
+                    this.assume(Op::Le, start, item);
+                    this.assume(if inclusive { Op::Le } else { Op::Lt }, item, end);
+                    Ok(item.into())
                 };
-                Ok(Items {
-                    any,
-                    last: self.compute_with(Op::Sub, distance, (!inclusive).into()),
-                    at: Box::new(at),
-                })
+                let last = self.compute_with(Op::Sub, distance, (!inclusive).into());
+                let is_countable = self.maximum(last).is_some_and(|most| most < self.type_of(last).mask());
+                let count = match inclusive {
+                    true => is_countable.then(|| self.count_to(any, last)),
+                    false => {
+                        let end = self.compute(Op::Max, &[end, start]);
+                        Some(self.distance(start, end))
+                    }
+                };
+                Ok(Items { any, last, count, at: Box::new(at) })
             }
             Value::Record(Form::Iter(kind), parts) => self.adaptor(*kind, parts),
             // An array gives its elements, and a reference to one gives references.
@@ -236,7 +262,7 @@ impl Lowerer {
             }));
         }
 
-        let Items { mut any, mut last, at: inner } = self.items(&parts[0])?;
+        let Items { mut any, mut last, mut count, at: inner } = self.items(&parts[0])?;
         let moved = |op, amount, inner: ItemAt| -> ItemAt {
             Box::new(move |this, position| {
                 let position = this.positions(op, amount, position);
@@ -260,11 +286,13 @@ impl Lowerer {
                 also = self.compute_with(Op::Ne, argument.operand(), 0);
                 let most = self.compute_with(Op::Sub, argument.operand(), 1);
                 last = self.positions(Op::Min, last, most);
+                count = count.map(|count| self.positions(Op::Min, count, argument.operand()));
                 inner
             }
             IterKind::Zip => {
                 let other = self.items(&argument)?;
                 (also, last) = (other.any, self.positions(Op::Min, last, other.last));
+                count = count.zip(other.count).map(|(own, other)| self.positions(Op::Min, own, other));
                 Box::new(move |this, position| {
                     Ok(Value::tuple([inner(this, position)?, (other.at)(this, position)?]))
                 })
@@ -288,6 +316,9 @@ impl Lowerer {
             _ => inner,
         };
         any = self.compute(Op::And, &[any, also]);
-        Ok(Items { any, last, at })
+        if let IterKind::StepBy | IterKind::Skip = kind {
+            count = count.map(|_| self.count_to(any, last));
+        }
+        Ok(Items { any, last, count, at })
     }
 }

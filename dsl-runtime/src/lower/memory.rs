@@ -4,11 +4,9 @@ use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::Layout;
 use crate::ir::{
-    Action, Alignment, CheckKind, Memory, MemoryId, Op, Operand, Operands, Role, ScalarType, Space, VarId,
+    Action, Alignment, CheckKind, Memory, MemoryId, Op, Operand, Operands, Role, ScalarType, Space,
+    VECTOR_BYTES, VarId,
 };
-
-/// The widest load and store.
-pub(super) const VECTOR_BYTES: usize = 16;
 
 /// A run of equal scalars in memory, and how many of them one instruction moves.
 struct Run {
@@ -23,7 +21,7 @@ impl Lowerer {
     pub(super) fn new_memory(&mut self, name: &str, space: Space, layout: &Layout) -> MemoryId {
         let ty = layout.types().max_by_key(|ty| ty.size()).map_or(ScalarType::U8, ScalarType::in_memory);
         let grain = layout.types().map(ScalarType::size).min().unwrap_or(1);
-        self.kernel.memories.push(Memory { name: name.into(), space, ty, grain });
+        self.kernel.memories.push(Memory { name: name.into(), space, ty, grain, elements: None });
         MemoryId(self.kernel.memories.len() - 1)
     }
 
@@ -95,10 +93,20 @@ impl Lowerer {
         Ok(())
     }
 
-    /// The address of a place in memory.
+    /// The generic address of a place in memory.
     pub(super) fn address(&mut self, memory: MemoryId, layout: &Layout, offset: Operand) -> Operand {
-        let (base, offset) =
-            (self.define(Action::Address(memory), &[], ScalarType::U64), self.cast(offset, ScalarType::U64));
+        self.address_as(ScalarType::U64, memory, layout, offset)
+    }
+
+    pub(super) fn address_as(
+        &mut self,
+        ty: ScalarType,
+        memory: MemoryId,
+        layout: &Layout,
+        offset: Operand,
+    ) -> Operand {
+        let base = self.define(Action::Address(memory), &[], ty);
+        let offset = self.cast(offset, ty);
         let bytes = self.compute_with(Op::Mul, offset, layout.unit() as u128);
         self.compute(Op::Add, &[base, bytes])
     }

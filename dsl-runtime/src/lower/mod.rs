@@ -1,4 +1,4 @@
-//! Turns a kernel's tree, with the signature of a launch, into IR.
+//! Turns a kernel's tree, with the signature of a launch, into IR, and hands that to the optimiser.
 //!
 //! Lowering runs the function on *symbolic* values: an aggregate is a tree whose leaves are constants or IR
 //! variables, and a reference names the place that it points to. A value has exactly the references that its Rust
@@ -32,7 +32,8 @@ pub(crate) use report::PRINT_WORDS;
 use crate::describe::tree::Position;
 use crate::describe::{Describer, Token};
 use crate::error::{Error, Location, Result};
-use crate::ir::{FloatMode, Kernel, MemoryId, Operand, ScalarType, Stmt};
+use crate::ir::{FloatMode, Kernel, MemoryId, Operand, ScalarType, Stmt, Target};
+use crate::optimize::optimize;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 /// The options of `#[kernel]`.
@@ -41,6 +42,7 @@ pub struct KernelOptions {
     pub name: &'static str,
     pub floats: FloatMode,
     pub no_terminate: bool,
+    pub no_premises: bool,
     pub dynamic_addresses: bool,
     pub max_threads: u32,
     pub min_blocks: Option<u32>,
@@ -53,8 +55,19 @@ pub(crate) struct Instance {
     pub block: [u32; 3],
     /// Along which axes the grid has more than one block. The first always counts as such.
     pub grid_axes: [bool; 3],
+    /// Whether the number of threads, every length and every `usize` argument fit 31 bits.
+    pub is_small: bool,
+    /// Whether `usize` has 32 bits.
     pub narrow_addresses: bool,
     pub checked: bool,
+    /// Whether the kernel may leave checks to the host, which has to confirm them for each launch.
+    pub may_have_premises: bool,
+}
+
+impl Instance {
+    pub fn without_premises(self) -> Self {
+        Self { may_have_premises: false, ..self }
+    }
 }
 
 /// Why a piece of code yields no value.
@@ -97,13 +110,18 @@ struct Lowerer {
 /// Lowering recurses as deep as the user's calls and expressions nest, which a caller's stack may not allow.
 const STACK_BYTES: usize = 256 << 20;
 
-pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[Token]) -> Result<Kernel> {
+pub(crate) fn lower(
+    options: &KernelOptions,
+    instance: Instance,
+    signature: &[Token],
+    target: Target,
+) -> Result<Kernel> {
     let run = || {
         let KernelOptions { name, floats, min_blocks, .. } = *options;
         let mut lowerer = Lowerer {
             instance,
             may_terminate: !options.no_terminate,
-            kernel: Kernel { name, floats, min_blocks, block: instance.block, ..Kernel::default() },
+            kernel: Kernel { name, target, floats, min_blocks, block: instance.block, ..Kernel::default() },
             at: Location::default(),
             block: Vec::new(),
             prologue: Vec::new(),
@@ -122,9 +140,10 @@ pub(crate) fn lower(options: &KernelOptions, instance: Instance, signature: &[To
         if let Err(Stop::Error(error)) = lowerer.entry(signature) {
             return Err(error);
         }
-        let Lowerer { mut kernel, prologue, block, .. } = lowerer;
+        let Lowerer { mut kernel, prologue, block, clock, .. } = lowerer;
         kernel.body = [prologue, block].concat();
-        kernel.finish();
+        kernel.last_label = clock as usize;
+        optimize(&mut kernel, instance.may_have_premises);
         storage::check_local_bytes(&kernel)?;
         Ok(kernel)
     };

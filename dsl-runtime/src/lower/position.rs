@@ -12,6 +12,12 @@ impl Lowerer {
         // The top of the kernel cannot use what is computed here, nor the other way round.
         let (here, knowledge) = (std::mem::take(&mut self.block), std::mem::take(&mut self.knowledge));
         let value = self.compute_position(position.of, position.axis);
+        if self.instance.is_small && value.var().is_some() {
+            let counts_blocks = matches!(position.of, PositionKind::Block | PositionKind::GridDim);
+            let threads_each = if counts_blocks { self.instance.block.iter().product() } else { 1 };
+            self.assume(Op::Le, value, self.extent(i32::MAX as u32 / threads_each));
+        }
+        let value = self.cast(value, self.usize());
         let most = self.maximum(value);
         self.prologue.extend(std::mem::replace(&mut self.block, here));
         self.knowledge = knowledge;
@@ -35,14 +41,14 @@ impl Lowerer {
             }
             (Block, Some(axis)) if grid[axis] => self.register(Register::Block(axis)),
             (GridDim, Some(axis)) if grid[axis] => self.register(Register::GridDim(axis)),
-            (Thread | Block, Some(_)) => self.size(0),
-            (GridDim, Some(_)) => self.size(1),
-            (BlockDim, Some(axis)) => self.size(block[axis] as usize),
-            (Thread | Block, None) => (0..3).rev().fold(self.size(0), |outer, axis| {
+            (Thread | Block, Some(_)) => self.extent(0),
+            (GridDim, Some(_)) => self.extent(1),
+            (BlockDim, Some(axis)) => self.extent(block[axis]),
+            (Thread | Block, None) => (0..3).rev().fold(self.extent(0), |outer, axis| {
                 self.nest(outer, if kind == Thread { BlockDim } else { GridDim }, kind, Some(axis))
             }),
             (BlockDim | GridDim, None) => {
-                (0..3).fold(self.size(1), |product, axis| self.scale(product, kind, Some(axis)))
+                (0..3).fold(self.extent(1), |product, axis| self.scale(product, kind, Some(axis)))
             }
             (Absolute, _) => {
                 let block = self.compute_position(Block, axis);
@@ -78,6 +84,14 @@ impl Lowerer {
 
     pub(super) fn register(&mut self, register: Register) -> Operand {
         let value = self.define(Action::Read(register), &[], ScalarType::U32);
-        self.cast(value, self.usize())
+        self.cast(value, self.position_type())
+    }
+
+    fn position_type(&self) -> ScalarType {
+        if self.instance.is_small { ScalarType::U32 } else { self.usize() }
+    }
+
+    fn extent(&self, value: u32) -> Operand {
+        Operand::new(self.position_type(), value.into())
     }
 }

@@ -375,7 +375,13 @@ impl Lowerer {
         let home = match *copies {
             Some(len) => {
                 let name = name.clone().unwrap_or("array".into());
-                self.kernel.memories.push(Memory { name, space: Space::Local { len }, ty, grain: ty.size() });
+                self.kernel.memories.push(Memory {
+                    name,
+                    space: Space::Local { len },
+                    ty,
+                    grain: ty.size(),
+                    elements: None,
+                });
                 Home::Array(MemoryId(self.kernel.memories.len() - 1))
             }
             None => {

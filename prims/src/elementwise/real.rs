@@ -170,7 +170,7 @@ fn sigmoid<F: Float>(x: F, coarse: bool) -> F {
 }
 
 /// Within one ulp, for a normal input and result.
-#[device(ptx = "rcp.approx.ftz.f32 {0}, {x};")]
+#[device(ptx = "rcp.approx.ftz.f32 {0}, {x};", effects = "none")]
 unsafe fn quick_recip(x: f32) -> f32 {
     1.0 / x
 }

@@ -25,7 +25,7 @@ pub fn resolve<I: Int>(index: I, len: usize) -> usize {
 }
 
 /// A bad coordinate leaves [`NO_POSITION`].
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn flatten<R: Read<Item: Int>>(coordinates: &R, lens: Sequence<usize>, positions: &mut [u64]) {
     if ABSOLUTE_POS < positions.len() {
         positions[ABSOLUTE_POS] = NO_POSITION;
@@ -39,7 +39,7 @@ fn flatten<R: Read<Item: Int>>(coordinates: &R, lens: Sequence<usize>, positions
 }
 
 /// Takes one more axis of `len` into row-major `positions`. A fault leaves [`NO_POSITION`], which stays.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn append_axis<R: Read<Item: Int>>(indices: &R, len: usize, positions: &mut [u64]) {
     let Some(position) = positions.get_mut(ABSOLUTE_POS) else { return };
     let before = std::mem::replace(position, NO_POSITION);

@@ -61,7 +61,7 @@ impl Strips {
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn gather_strips<R: Read, I: Read<Item: Int>, W: Write<Item = R::Item>>(
     source: &R,
     indices: &I,

@@ -5,7 +5,7 @@ use warpwright::prelude::*;
 /// One run for each thread. With `rows`, a row has that many runs, which are shifted to where the target is aligned.
 ///
 /// The code for the elements at `ragged` ends takes long to compile, so it is left out if it can be.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn map_runs<R: Read, W: Write<Item = R::Item>>(
     source: &R,
     target: &mut W,
@@ -32,7 +32,7 @@ pub fn map_runs<R: Read, W: Write<Item = R::Item>>(
 }
 
 /// A patch for each block. `counts` are those of the patches along the rows and the columns.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn map_patches<R: Read, W: Write<Item = R::Item>>(
     source: &R,
     target: &mut W,

@@ -5,7 +5,7 @@ use crate::tuning::NORMALIZE_PATIENCE;
 use warpwright::prelude::*;
 
 /// For lines that fit one tile.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn normalize_lines<
     R: Read,
     O: Operator<R::Item>,
@@ -36,7 +36,7 @@ pub fn normalize_lines<
 ///
 /// Those blocks may not have started, and might not until this one ends. So if one is late, this block reduces that
 /// part too, which gives the same bits.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn normalize_parts<
     R: Read,
     O: Operator<R::Item>,

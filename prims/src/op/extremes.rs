@@ -7,7 +7,7 @@ use warpwright::prelude::*;
 
 macro_rules! extremes {
     ($($name:ident, $arg:ident, $both:ident: $word:literal, $beats:tt from $identity:ident, $pick:ident, $quick:ident $ptx:tt, $best:ident;)*) => {$(
-        #[device(ptx = $ptx, min_sm = 80)]
+        #[device(ptx = $ptx, min_sm = 80, effects = "none")]
         unsafe fn $quick(a: f32, b: f32) -> f32 {
             $pick(a, b)
         }

@@ -45,7 +45,7 @@ fn write_results<T, O: Operator<T>>(
 }
 
 /// Writes a result for each part of each line.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn reduce_parts<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     op: &O,
@@ -63,7 +63,7 @@ pub fn reduce_parts<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
 }
 
 /// Writes a result for each line. The block that ends last combines the parts, in their order.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn reduce_together<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     op: &O,

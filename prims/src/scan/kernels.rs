@@ -48,7 +48,7 @@ fn seed_of<S: Read>(seed: &S, (lines, tile, place): (&Lines, Tile, &Place), line
 }
 
 /// For lines that fit one tile.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn scan_lines<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     seed: &S,
@@ -73,7 +73,7 @@ pub fn scan_lines<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Wr
 }
 
 /// A block for each tile of each line. It reduces the tile first, since all later blocks wait for that.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 pub fn scan_parts<R: Read, S: Read<Item = O::State>, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     seed: &S,

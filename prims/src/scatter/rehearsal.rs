@@ -20,7 +20,7 @@ pub fn is_plain(source: &impl Source) -> bool {
 }
 
 /// A team of threads for each index computes the elements of its `slice`. Each that gets through counts itself in `passed`.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn rehearse<I: Read<Item: Int>, U: Read>(
     indices: &I,
     values: &U,

@@ -52,7 +52,7 @@ impl<S: Element> Partials<S> {
 
 /// A thread for each run of updates. It goes through the indices of its line, and if it is the first with its own,
 /// applies the updates of all that have it.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn scatter_searching<
     T: Element,
     I: Read<Item: Int>,

@@ -11,7 +11,7 @@ use warpwright::prelude::*;
 use warpwright::{Binder, Error, Input, Result};
 
 /// Writes the destination of each update as a row-major position, or `none` if it faults, and a copy of its value.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn find_destinations<I: Read<Item: Int>, V: Read, K: Int>(
     indices: &I,
     values: &V,

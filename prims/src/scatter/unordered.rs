@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering::Relaxed;
 use warpwright::prelude::*;
 use warpwright::{AtomicValue, Result, StorageMut, TensorBase};
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn add_atomically<T: AtomicValue, I: Read<Item: Int>, U: Read<Item = T>>(
     indices: &I,
     updates: &U,

@@ -55,7 +55,7 @@ fn check_len(source: &impl Source, what: &str, len: usize) -> Result<()> {
 }
 
 /// What is written is safe to use even after a fault.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn check_offsets<R: Read<Item: Int>>(given: &R, len: usize, offsets: &mut [i64]) {
     if ABSOLUTE_POS < offsets.len() {
         offsets[ABSOLUTE_POS] = 0;
@@ -67,7 +67,7 @@ fn check_offsets<R: Read<Item: Int>>(given: &R, len: usize, offsets: &mut [i64])
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn mark_heads(offsets: &[i64], heads: &mut [bool]) {
     let Some(&own) = offsets.get(ABSOLUTE_POS) else { return };
     if (own as usize) < heads.len() && (ABSOLUTE_POS == 0 || offsets[ABSOLUTE_POS - 1] != own) {

@@ -190,7 +190,7 @@ impl Job {
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn reduce_chunks<R: Read, O: Operator<R::Item>>(
     source: &R,
     op: &O,
@@ -216,7 +216,7 @@ fn reduce_chunks<R: Read, O: Operator<R::Item>>(
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn reduce_ends<R: Read, O: Operator<R::Item>, W: Write<Item = O::Output>>(
     source: &R,
     op: &O,

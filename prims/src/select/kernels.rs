@@ -73,7 +73,7 @@ fn select_tile<T: Element>(
 macro_rules! kernels {
     ($($name:ident($($rest:ident)?) = $outputs:expr;)*) => {$(
         /// A block for each tile.
-        #[kernel(no_terminate, min_blocks = 4)]
+        #[kernel(no_terminate, no_premises, min_blocks = 4)]
         pub fn $name<T: Element, R: Read<Item = (T, bool)>, W: Write<Item = T>>(
             source: &R,
             chosen: &mut W,

@@ -59,7 +59,7 @@ impl Pieces {
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn sort_pieces<
     K: Read,
     V: Read,
@@ -149,7 +149,7 @@ impl Runs {
 
 /// A thread for each tile of `span` finds how many elements of the first range come before that tile. Neighbouring tiles
 /// share the answer, so they agree on it whatever the comparator does.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn find_splits<
     K: Element,
     V: Element,
@@ -179,7 +179,7 @@ fn find_splits<
 }
 
 /// A block for each tile of the result.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn merge_tiles<
     K: Element,
     V: Element,

@@ -46,7 +46,7 @@ impl Sweep {
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn count_digits<R: Read<Item: Key>>(keys: &R, sweep: Sweep, words: &[Atomic<u64>], #[comptime] width: usize) {
     let (line, block) = sweep.tiles.div_mod(BLOCK_POS);
     let counters =
@@ -82,7 +82,7 @@ fn look_back(words: &[Atomic<u64>], own: usize, tiles: usize, alone: u64) -> u64
     }
 }
 
-#[kernel(no_terminate, min_blocks = 2)]
+#[kernel(no_terminate, no_premises, min_blocks = 2)]
 fn sweep_digit<K: Key, V: Element, R: Read<Item = (K, V)>, W: Write<Item = (K, V)>>(
     source: &R,
     target: &mut W,

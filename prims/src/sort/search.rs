@@ -16,7 +16,7 @@ pub fn partition_point(len: usize, is_below: impl Fn(usize) -> bool) -> usize {
     low
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn search<K: Key, S: Read<Item = K>, Q: Read<Item = K>>(
     sorted: &S,
     len: usize,

@@ -150,7 +150,7 @@ impl<K: Key> Operator<K> for First {
 }
 
 /// A team holds a line, and takes its best element `k` times.
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn pick_repeatedly<K: Key, R: Read<Item = K>, W: Write<Item = (K, i64)>>(
     source: &R,
     target: &mut W,

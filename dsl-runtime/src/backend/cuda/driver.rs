@@ -2,10 +2,12 @@
 
 use crate::backend::Properties;
 use crate::error::{Error, Result};
-use crate::ir::OLDEST_SM;
 use cudarc::driver::sys::{self, CUdevice_attribute::*, CUresult};
 use cudarc::driver::{CudaContext, DriverError};
 use std::sync::OnceLock;
+
+/// The oldest architecture that kernels run on.
+const OLDEST_SM: u32 = 75;
 
 impl From<DriverError> for Error {
     fn from(error: DriverError) -> Self {

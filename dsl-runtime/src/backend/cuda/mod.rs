@@ -18,7 +18,7 @@ pub(crate) use stream::GpuStream;
 
 use super::{Backend, Captured, Executable, Properties, Raised, Signals, Slot, Slots, Stream};
 use crate::error::{Error, Result};
-use crate::ir::Kernel;
+use crate::ir::{self, Kernel};
 use cudarc::driver::{CudaContext, CudaEvent, result, sys};
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -180,6 +180,11 @@ impl Backend for Gpu {
         // SAFETY: the caller vouches for both ranges, and the copy is done before this returns.
         unsafe { sys::cuMemcpyDtoHAsync_v2(to.cast(), address, bytes, enter(stream)?.raw()) }.result()?;
         self.sync(stream)
+    }
+
+    fn target(&self) -> ir::Target {
+        let (nvrtc::Target::Cubin(sm) | nvrtc::Target::Ptx(sm)) = self.target;
+        ir::Target::Cuda(sm)
     }
 
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {

@@ -4,7 +4,7 @@ use super::Version;
 use super::disk_cache::DiskCache;
 use crate::cuda_c::{self, Source};
 use crate::error::{Error, Result};
-use crate::ir::{FloatMode, Kernel};
+use crate::ir::{self, FloatMode, Kernel};
 use cudarc::nvrtc::{result, sys};
 use std::ffi::CString;
 use std::path::Path;
@@ -190,19 +190,19 @@ pub(super) fn print(kernel: &Kernel) -> Result<Source> {
 }
 
 /// Lets a machine without a GPU see a kernel's CUDA C, and test that it compiles.
-pub(crate) fn inspect_if_asked(kernel: &Kernel) -> Result<()> {
+pub(crate) fn inspect_if_asked(lower_for: &dyn Fn(ir::Target) -> Result<Kernel>) -> Result<()> {
     let list = std::env::var(CHECK_VARIABLE).unwrap_or_default();
-    if list.is_empty() && std::env::var_os(DUMP_VARIABLE).is_none() {
-        return Ok(());
+    if list.is_empty() && std::env::var_os(DUMP_VARIABLE).is_some() {
+        print(&lower_for(ir::Target::SHOWN)?)?;
     }
-    let source = print(kernel)?;
     list.split(',').filter(|sm| !sm.is_empty()).try_for_each(|sm| {
-        let bad = |_| {
+        let sm = sm.trim().parse().map_err(|_| {
             Error::Unavailable(format!(
                 "`{CHECK_VARIABLE}` must list architectures, as in `75,90`, not `{list}`"
             ))
-        };
-        Nvrtc::find()?.compile(kernel, &source, Target::Cubin(sm.trim().parse().map_err(bad)?)).map(drop)
+        })?;
+        let kernel = lower_for(ir::Target::Cuda(sm))?;
+        Nvrtc::find()?.compile(&kernel, &print(&kernel)?, Target::Cubin(sm)).map(drop)
     })
 }
 

@@ -15,10 +15,9 @@ mod trouble;
 
 use super::{
     Backend, Captured, Executable, Grid, Properties, Raised, Resources, Signal, Signals, Slot, Slots, Stream,
-    cuda,
 };
 use crate::error::{Error, Result};
-use crate::ir::Kernel;
+use crate::ir::{Kernel, Target};
 use memory::Heap;
 use std::collections::BTreeMap;
 use std::ops::Deref;
@@ -146,8 +145,11 @@ impl Backend for Simulator {
         Ok(())
     }
 
+    fn target(&self) -> Target {
+        Target::Simulator
+    }
+
     fn compile(&self, kernel: &Kernel) -> Result<Box<dyn Executable>> {
-        cuda::inspect_if_asked(kernel)?;
         Ok(Box::new(Simulated { program: program::Program::new(kernel), shared: self.shared.clone() }))
     }
 

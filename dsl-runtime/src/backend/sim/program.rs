@@ -3,8 +3,8 @@
 use super::compute::Operation;
 use crate::error::Location;
 use crate::ir::{
-    self, Action, Kernel, Label, Memory, MemoryId, Op, Operand, Param, Register, Role, ScalarType, Space,
-    Stmt, VarId,
+    self, Action, Alignment, Kernel, Label, Memory, MemoryId, Op, Operand, Param, Register, Role, ScalarType,
+    Space, Stmt, VarId,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -135,7 +135,7 @@ impl Program {
         }
         ir::walk(&kernel.body, &mut |stmt| {
             for &var in &stmt.results {
-                if matches!(kernel.vars[var.0].role, Role::Mutable | Role::Carried) {
+                if kernel.vars[var.0].role == Role::Mutable {
                     builder.register(Operand::Var(var));
                 }
             }
@@ -309,7 +309,13 @@ impl Builder<'_> {
                     let jump = self.jump(stmt);
                     self.breaks.push((*label, jump));
                 }
-                Action::Ptx(_, fallback) => self.block(fallback),
+                Action::LoadIf(memory) => {
+                    let condition = self.condition(stmt.args[1]);
+                    let test = self.push(stmt, Code::JumpUnless(condition, 0));
+                    let load = Action::Load(*memory, Alignment::Whole);
+                    self.block(&[Stmt::new(stmt.at, load, &stmt.args[..1], &stmt.results)]);
+                    self.land(test);
+                }
                 // There is no optimiser and no cache.
                 Action::OpenEnded | Action::Prefetch => {}
                 _ => {

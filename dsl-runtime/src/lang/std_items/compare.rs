@@ -110,13 +110,8 @@ impl<T: Ord> T {
 
     fn clamp(self, min: T, max: T) -> T {
         assert!(min <= max, "min > max");
-        if self < min {
-            min
-        } else if self > max {
-            max
-        } else {
-            self
-        }
+        let raised = if self < min { min } else { self };
+        if raised > max { max } else { raised }
     }
 }
 

@@ -59,7 +59,7 @@ impl Brick {
     }
 }
 
-#[kernel(no_terminate)]
+#[kernel(no_terminate, no_premises)]
 fn scatter_bricks<
     T: Element,
     I: Read<Item: Int>,
