@@ -3,10 +3,13 @@
 
 mod cell_list;
 mod csr;
+mod edit_distance;
 mod gather;
 mod gemv_4bit;
 mod hash_probe;
 mod jacobi;
+mod k_means;
+mod lattice_boltzmann;
 mod mma;
 mod monte_carlo;
 mod nbody;
@@ -53,10 +56,17 @@ pub const GROUPS: &[Group] = &[
             ("gemv_4bit", gemv_4bit::run),
             ("polynomial", polynomial::run),
             ("polynomial_fma", polynomial::run_fma),
+            ("resize", resize::run),
+            ("sgemm", sgemm::run),
+            ("tree_walk", tree_walk::run),
         ],
     },
     Group {
         title: "Kernels written after the tuning",
-        cases: &[("resize", resize::run), ("sgemm", sgemm::run), ("tree_walk", tree_walk::run)],
+        cases: &[
+            ("edit_distance", edit_distance::run),
+            ("k_means", k_means::run),
+            ("lattice_boltzmann", lattice_boltzmann::run),
+        ],
     },
 ];
