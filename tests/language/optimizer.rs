@@ -159,6 +159,50 @@ fn aligned_structs_move_as_vectors() {
 }
 
 #[kernel]
+fn meet_and_stop(stops: &[u32], passes: &mut [u32]) {
+    for stop in stops {
+        if THREAD_POS < 16 || *stop > 0 {
+            sync_block();
+            break;
+        }
+        passes[THREAD_POS] += 1;
+    }
+}
+
+#[test]
+fn threads_that_enter_a_branch_for_different_reasons_meet_at_its_barrier() {
+    let device = device();
+    let mut passes = upload(&device, &[0; 32]);
+    meet_and_stop::launch(&device, Grid::new(1, 32), &upload(&device, &[1, 1]), &mut passes).unwrap();
+    assert_eq!(passes.to_vec().unwrap(), [0; 32]);
+}
+
+#[kernel]
+fn choose_and_stop(a: &[u32], out: &mut [u32]) {
+    let (skips, x) = if a[0] > 0 { (true, a[1]) } else { (false, a[2]) };
+    'tests: {
+        if skips {
+            break 'tests;
+        }
+        if a[3] > 0 || a[4] > 0 {
+            out[0] = x;
+            return;
+        }
+    }
+    out[1] = x;
+}
+
+#[test]
+fn a_value_that_a_copied_exit_uses_is_still_there_afterwards() {
+    let device = device();
+    for (a, expected) in [([1, 5, 6, 1, 1], [0, 5]), ([0, 5, 6, 0, 1], [6, 0]), ([0, 5, 6, 0, 0], [0, 6])] {
+        let mut out = upload(&device, &[0, 0]);
+        choose_and_stop::launch(&device, Grid::new(1, 1), &upload(&device, &a), &mut out).unwrap();
+        assert_eq!(out.to_vec().unwrap(), expected);
+    }
+}
+
+#[kernel]
 fn rotate(steps: usize, values: &mut [[u16; 4]]) {
     let [mut a, mut b, mut c, d] = values[ABSOLUTE_POS];
     for _ in 0..steps {

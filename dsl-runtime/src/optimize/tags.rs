@@ -14,7 +14,7 @@ const MOST_COPIED: usize = 4;
 
 /// Returns whether it has changed anything.
 pub(super) fn thread(kernel: &mut Kernel) -> bool {
-    let uses = kernel.use_counts();
+    let mut uses = kernel.use_counts();
     let mut has_changed = false;
     with_body(kernel, |kernel, body| {
         rewrite_bodies(body, &mut |body| {
@@ -28,11 +28,11 @@ pub(super) fn thread(kernel: &mut Kernel) -> bool {
                 rest.by_ref().take(tests).for_each(drop);
                 let mut user = rest.next().expect("`outcomes` has seen it");
                 if let Action::Block(_, inner) = &mut user.action {
-                    redirect(kernel, &mut join, &outcomes, inner.remove(0));
+                    redirect(kernel, &mut join, &outcomes, inner.remove(0), &mut uses);
                     inner.insert(0, join);
                     body.push(user);
                 } else {
-                    redirect(kernel, &mut join, &outcomes, user);
+                    redirect(kernel, &mut join, &outcomes, user, &mut uses);
                     body.push(join);
                 }
                 has_changed = true;
@@ -84,7 +84,7 @@ fn outcomes(kernel: &Kernel, join: &Stmt, after: &[Stmt], uses: &[usize]) -> Opt
 }
 
 /// Sends the paths for which `leaves` is true to the side of `branch` that jumps away.
-fn redirect(kernel: &mut Kernel, join: &mut Stmt, leaves: &[bool], mut branch: Stmt) {
+fn redirect(kernel: &mut Kernel, join: &mut Stmt, leaves: &[bool], mut branch: Stmt, uses: &mut [usize]) {
     let Action::Block(label, body) = &mut join.action else { return };
     let side = Vec::from_iter(branch.action.bodies_mut().flat_map(std::mem::take));
     let inner = kernel.new_label();
@@ -96,8 +96,19 @@ fn redirect(kernel: &mut Kernel, join: &mut Stmt, leaves: &[bool], mut branch: S
     });
 
     let leaving = leaves.iter().filter(|leaves| **leaves).count();
-    let is_short = side.len() <= MOST_COPIED && side.iter().all(|stmt| stmt.action.effect() != Effect::Nests);
-    let may_copy = leaving == 1 || (is_short && leaving <= MOST_COPIED);
+    // Threads that meet have to do so at one instruction.
+    let is_plain = |stmt: &Stmt| {
+        !matches!(
+            stmt.action.effect(),
+            Effect::Nests | Effect::Orders | Effect::Exchanges | Effect::FillsShared
+        )
+    };
+    let may_copy = leaving == 1 || (side.len().max(leaving) <= MOST_COPIED && side.iter().all(is_plain));
+    if may_copy {
+        for var in side.iter().flat_map(Stmt::vars_read) {
+            uses.get_mut(var.0).into_iter().for_each(|count| *count += leaving.saturating_sub(1));
+        }
+    }
     for _ in 0..leaving {
         let results = Vec::from_iter(join.results.iter().map(|&var| kernel.var_like(var)));
         let mut renamed = FxHashMap::from_iter(join.results.iter().copied().zip(operands(&results)));

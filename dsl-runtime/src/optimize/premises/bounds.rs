@@ -28,8 +28,6 @@ struct Bound {
     has_high: bool,
     /// It is one number.
     is_uniform: bool,
-    /// It depends on the counter of a loop.
-    advances: bool,
 }
 
 impl Bound {
@@ -126,10 +124,6 @@ impl Bounds {
         self.of(value).is_uniform
     }
 
-    pub fn advances(&mut self, value: Operand) -> bool {
-        self.of(value).advances
-    }
-
     /// Whether the sides of a check vary apart from each other. Ranges cannot compare them otherwise.
     pub fn are_independent(&mut self, op: Op, a: Operand, b: Operand) -> bool {
         // The length of `&x[start..]`.
@@ -159,7 +153,7 @@ impl Bounds {
             [repeat.args[counted.index], counted.step, counted.limit].map(|value| self.of(value));
         let ty = self.types[counter.0];
         let step = self.step(Step::Counter { start: start.step, step: step.step, limit: limit.step, ty });
-        self.set(counter, Bound { step, has_high: false, is_uniform: false, advances: true, ..start });
+        self.set(counter, Bound { step, has_high: false, is_uniform: false, ..start });
     }
 
     pub fn scope(&self) -> Scope {
@@ -260,7 +254,7 @@ impl Bounds {
     }
 
     fn tight(&mut self, step: Step, is_uniform: bool) -> Bound {
-        Bound { step: self.step(step), has_low: true, has_high: true, is_uniform, advances: false }
+        Bound { step: self.step(step), has_low: true, has_high: true, is_uniform }
     }
 
     fn unknown(&mut self, ty: ScalarType) -> Bound {
@@ -325,7 +319,6 @@ impl Bounds {
             has_low: a.has_low && b.has_low,
             has_high: a.has_high && b.has_high,
             is_uniform: condition.is_uniform && a.is_uniform && b.is_uniform,
-            advances: a.advances || b.advances,
         }
     }
 
@@ -350,9 +343,8 @@ impl Bounds {
             }
             _ => [both && op.is_comparison(); 2],
         };
-        let advances = a.advances || b.advances;
         if !has_low && !has_high && !(op == Op::Cast && ty != Bool) {
-            return Bound { advances, ..self.unknown(ty) };
+            return self.unknown(ty);
         }
         let step = self.step(Step::Compute(op, [a.step, b.step], ty));
         Bound {
@@ -360,7 +352,6 @@ impl Bounds {
             has_low: has_low || ty.is_unsigned(),
             has_high,
             is_uniform: a.is_uniform && b.is_uniform,
-            advances,
         }
     }
 }

@@ -25,12 +25,15 @@ struct Claimer<'a> {
     /// The indices in scope that a claim has shown to be small, and the cheaper forms of them.
     narrowed: Replacements,
     log: Vec<VarId>,
+    /// The counter of the innermost loop.
+    counter: Option<Operand>,
 }
 
 /// Returns whether it has claimed anything.
 pub(super) fn claim_checks(kernel: &mut Kernel, widths: &Widths) -> bool {
     let bounds = Bounds::new(kernel);
-    let mut claimer = Claimer { bounds, widths, narrowed: Replacements::default(), log: Vec::new() };
+    let mut claimer =
+        Claimer { bounds, widths, narrowed: Replacements::default(), log: Vec::new(), counter: None };
     with_body(kernel, |kernel, body| claimer.body(kernel, body));
     kernel.premises = claimer.bounds.into_premises();
     !kernel.premises.claims.is_empty()
@@ -50,8 +53,10 @@ impl Claimer<'_> {
     }
 
     fn statement(&mut self, emitter: &mut Emitter, stmt: &mut Stmt) {
+        let outer_counter = self.counter;
         if let Some(counted) = Counted::of(stmt) {
             self.bounds.count(stmt, &counted);
+            self.counter = Some(Operand::Var(stmt.results[counted.index]));
         }
         match &mut stmt.action {
             Action::Assume => self.bounds.learn(stmt.args[0], true),
@@ -88,6 +93,7 @@ impl Claimer<'_> {
             }
             action => action.bodies_mut().for_each(|inner| self.body(emitter.kernel, inner)),
         }
+        self.counter = outer_counter;
     }
 
     fn fits(&self, value: Operand) -> bool {
@@ -135,7 +141,9 @@ impl Claimer<'_> {
         let var = index.var().filter(|&var| self.narrowed.get(var).is_none())?;
         // NVRTC folds a constant, and the steps of a loop, into an address only if they stay wide.
         let (rest, constant) = self.bounds.definitions.with_constant(index, Op::Add).unwrap_or((index, 0));
-        let gains = emitter.kernel.type_of(index) == U64 && !self.fits(rest) && !self.bounds.advances(index);
+        let terms = self.bounds.definitions.operands(rest, Op::Add).unwrap_or([rest; 2]);
+        let advances = self.counter.is_some_and(|counter| terms.contains(&counter));
+        let gains = emitter.kernel.type_of(index) == U64 && !self.fits(rest) && !advances;
         if !gains || !self.bounds.claim(Op::Le, rest, Operand::new(U64, u32::MAX.into())) {
             return None;
         }
