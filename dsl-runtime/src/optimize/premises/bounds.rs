@@ -343,7 +343,8 @@ impl Bounds {
             }
             _ => [both && op.is_comparison(); 2],
         };
-        if !has_low && !has_high && !(op == Op::Cast && ty != Bool) {
+        // A cast from a narrow type says something even of an unknown value.
+        if !(has_low || has_high || op == Op::Cast) {
             return self.unknown(ty);
         }
         let step = self.step(Step::Compute(op, [a.step, b.step], ty));
