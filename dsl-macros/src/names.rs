@@ -99,24 +99,24 @@ pub fn position(name: &str) -> Option<TokenStream> {
     Some(quote!(Position { name: #name, of: PositionKind::#kind, axis: #axis }))
 }
 
-/// The free functions of std that have twins, by module.
-pub fn is_std_function(module: &Ident, name: &Ident) -> bool {
-    const FUNCTIONS: [(&str, &str); 8] = [
-        ("mem", "swap"),
-        ("mem", "replace"),
-        ("mem", "take"),
-        ("mem", "size_of"),
-        ("mem", "align_of"),
-        ("cmp", "min"),
-        ("cmp", "max"),
-        ("array", "from_fn"),
-    ];
-    FUNCTIONS.iter().any(|(known_module, known)| module == known_module && name == known)
+/// If this is a free function of std's that has a twin, generic arguments with which to name it.
+pub fn std_function_sample(module: &str, name: &str) -> Option<TokenStream> {
+    Some(match (module, name) {
+        ("mem", "swap" | "replace" | "take" | "size_of" | "align_of")
+        | ("cmp", "min" | "max")
+        | ("iter", "once" | "empty" | "repeat") => quote!(u8),
+        ("array", "from_fn") => quote!(u8, 1, fn(usize) -> u8),
+        ("iter", "from_fn") => quote!(u8, fn() -> ::core::option::Option<u8>),
+        ("iter", "repeat_with") => quote!(u8, fn() -> u8),
+        ("iter", "successors") => quote!(u8, fn(&u8) -> ::core::option::Option<u8>),
+        ("iter", "zip") => quote!([u8; 1], [u8; 1]),
+        _ => return None,
+    })
 }
 
 /// Whether this is a trait of std whose methods have twins.
 pub fn is_std_trait(name: &Ident) -> bool {
-    mirrored_method(name).is_some() || ["Into", "Iterator", "IntoIterator"].iter().any(|known| name == known)
+    mirrored_method(name).is_some() || ["Into", "TryFrom", "TryInto"].iter().any(|known| name == known)
 }
 
 /// Whether the crate that is being compiled is the runtime, which alone may speak for std and for lowering.
@@ -124,16 +124,20 @@ pub fn is_in_runtime() -> bool {
     std::env::var_os("CARGO_PKG_NAME").is_some_and(|name| name == "warpwright-runtime")
 }
 
+pub const OPERATORS: [&str; 10] =
+    ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
+
 /// The one method of a std trait that has a mirror.
 pub fn mirrored_method(name: &Ident) -> Option<String> {
-    const OPERATORS: [&str; 10] =
-        ["Add", "Sub", "Mul", "Div", "Rem", "BitAnd", "BitOr", "BitXor", "Shl", "Shr"];
     let name = name.to_string();
     Some(match (name.as_str(), name.strip_suffix("Assign")) {
         (_, Some(operator)) if OPERATORS.contains(&operator) => format!("{}_assign", operator.to_lowercase()),
         ("PartialEq", _) => "eq".into(),
         ("PartialOrd", _) => "partial_cmp".into(),
         ("Ord", _) => "cmp".into(),
+        ("Iterator", _) => "next".into(),
+        ("DoubleEndedIterator", _) => "next_back".into(),
+        ("IntoIterator", _) => "into_iter".into(),
         ("IndexMut", _) => "index_mut".into(),
         ("Neg" | "Not" | "Clone" | "Default" | "From" | "Index", _) => name.to_lowercase(),
         (operator, _) if OPERATORS.contains(&operator) => name.to_lowercase(),

@@ -8,6 +8,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock, Mutex};
 use std::time::SystemTime;
+use syn::UseTree;
 
 /// The names in one file, whatever their modules.
 #[derive(Default)]
@@ -15,6 +16,8 @@ pub struct Outline {
     pub device_functions: HashSet<String>,
     /// The new names that `use ... as` gives.
     pub aliases: HashSet<String>,
+    /// What the file imports from a module of std: by the name that it gets here, the module and its own name.
+    pub std_imports: HashMap<String, [String; 2]>,
     types: HashSet<String>,
     /// By the name of their type.
     host_methods: HashMap<String, Vec<HostMethod>>,
@@ -141,6 +144,11 @@ impl Outline {
                 attributes.any(|inside| inside.into_iter().any(|token| is_word(&token, "device")));
             if let Some(tree) = after(piece, "use") {
                 self.read_aliases(tree);
+                let path = tree
+                    .iter()
+                    .skip_while(|token| is_symbol(token, ':'))
+                    .filter(|token| !is_symbol(token, ';'));
+                syn::parse2(path.cloned().collect()).iter().for_each(|tree| self.read_std_imports(tree, &[]));
             } else if let Some(name) = name_after(piece, "struct").or_else(|| name_after(piece, "enum")) {
                 self.types.insert(name);
             } else if is_device {
@@ -165,6 +173,25 @@ impl Outline {
             } else if index > 0 && is_word(&tree[index - 1], "as") {
                 self.aliases.insert(token.to_string());
             }
+        }
+    }
+
+    fn read_std_imports(&mut self, tree: &UseTree, path: &[&Ident]) {
+        let (own, given) = match tree {
+            UseTree::Path(step) => {
+                return self.read_std_imports(&step.tree, &[path, &[&step.ident]].concat());
+            }
+            UseTree::Group(group) => {
+                return group.items.iter().for_each(|item| self.read_std_imports(item, path));
+            }
+            UseTree::Glob(_) => return,
+            UseTree::Name(name) => (&name.ident, &name.ident),
+            UseTree::Rename(renamed) => (&renamed.ident, &renamed.rename),
+        };
+        if let [root, module] = *path
+            && (root == "std" || root == "core")
+        {
+            self.std_imports.insert(given.to_string(), [module, own].map(Ident::to_string));
         }
     }
 

@@ -70,7 +70,8 @@ pub mod __private {
     pub use crate::host::{KernelCall, bind_input, bind_output};
     pub use crate::ir::{FloatMode, Message, Op, Ptx, PtxEffects, ScalarType, Unroll};
     pub use crate::lang::std_items::{
-        OrdMethods, discriminant, functions as std_functions, known_macros, known_traits, methods,
+        Folds, Iterable, OrdMethods, binary_operator, discriminant, functions as std_functions, iterable,
+        known_macros, known_traits, methods, payload, step_by_method, unary_operator, unwrap_or_return,
     };
     pub use crate::lower::KernelOptions;
     pub use crate::{Callable, Device, DeviceFn, Element, Grid, Input, Output, Result};

@@ -16,6 +16,8 @@ mod coercions;
 mod control;
 mod data;
 mod hardware;
+mod iterators;
+mod library;
 mod limits;
 mod lookup;
 mod numbers;

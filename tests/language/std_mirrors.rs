@@ -135,23 +135,3 @@ fn a_size_of_zero_panics_where_the_iterator_is_made() {
     }
     assert_eq!(run(&[1], stepped), [()]);
 }
-
-#[test]
-fn a_partly_used_iterator_is_refused_on_every_path() {
-    let assigned_at_times = device_fn!(|x: i64| {
-        let mut range = 0..5;
-        let any = range.any(|item| item == 2);
-        if x > 0 {
-            range = 0..3;
-        }
-        any as i64 + range.sum::<i64>()
-    });
-    let one_of_two = device_fn!(|x: i64| {
-        let (mut a, mut b) = (0..5i64, 0..6i64);
-        let chosen = if x > 0 { &mut a } else { &mut b };
-        chosen.any(|item| item == 2) as i64 + a.sum::<i64>()
-    });
-    for result in [try_run(&[0], assigned_at_times), try_run(&[0], one_of_two)] {
-        assert_error(result, &["cannot be used again"]);
-    }
-}

@@ -2,7 +2,7 @@ use warpwright::prelude::*;
 
 #[kernel]
 fn k(out: &mut [u32]) {
-    out.sort();
+    out.select_nth_unstable(1);
 }
 
 fn main() {}

@@ -21,6 +21,21 @@ fn parent_name(path: &Path) -> Option<&Ident> {
     path.segments.iter().rev().nth(1).map(|segment| &segment.ident)
 }
 
+/// The module and the name that `path` has in std, if it is a function of std's at all.
+fn std_function(path: &ExprPath) -> Option<[String; 2]> {
+    let name = last_name(&path.path);
+    if let Some(parent) = parent_name(&path.path) {
+        return Some([parent, name].map(Ident::to_string));
+    }
+    let outline = outline_at(name.span());
+    let name = name.to_string();
+    match outline.std_imports.get(&name) {
+        _ if outline.device_functions.contains(&name) => None,
+        None if name == "size_of" || name == "align_of" => Some(["mem".into(), name]),
+        import => import.cloned(),
+    }
+}
+
 pub(super) fn without_groups(mut expr: &Expr) -> &Expr {
     while let Expr::Group(group) = expr {
         expr = &group.expr;
@@ -113,21 +128,31 @@ impl Translator<'_> {
         let generics = std::mem::replace(&mut last.arguments, PathArguments::None);
         let method = twin_of(name);
         let owner = path.qself.as_ref().map_or(quote!(_), |qself| qself.ty.to_token_stream());
+        let is_binary =
+            parent.is_some_and(|parent| names::OPERATORS.iter().any(|operator| parent == operator));
         match parent {
             // `Float` has twins of the same names.
             Some(parent) if parent == "Ord" => {
                 quote_spanned!(span=> <#owner as #rt::OrdMethods<_>>::#method #generics)
             }
-            Some(parent) if names::is_std_trait(parent) => quote_spanned!(span=> <#owner>::#method #generics),
-            Some(parent) if names::is_std_function(parent, name) => {
-                let sample =
-                    if name == "from_fn" { quote!(::<u8, 1, fn(usize) -> u8>) } else { quote!(::<u8>) };
-                let verify = quote!(#rt::same(#bare #sample, ::core::#parent::#name #sample););
-                quote_spanned!(span=> ({ #verify #rt::std_functions::#name::on_device #generics }))
+            Some(parent) if is_binary || parent == "Neg" || parent == "Not" => {
+                let trait_path = path.path.segments.iter().rev().skip(1).rev().map(|segment| &segment.ident);
+                let root = path.path.leading_colon;
+                let verify = quote!(#rt::same(<i8 as #root #(#trait_path)::*>::#name, <i8 as ::core::ops::#parent>::#name););
+                let twin = if is_binary {
+                    quote!(binary_operator::<#rt::mirror::#parent, _, _, _>)
+                } else {
+                    quote!(unary_operator::<#rt::mirror::#parent, _, _>)
+                };
+                quote_spanned!(span=> ({ #verify #rt::#twin }))
             }
-            None if name == "size_of" || name == "align_of" => {
-                let verify = quote!(#rt::same(#bare::<u8>, ::core::mem::#name::<u8>););
-                quote_spanned!(span=> ({ #verify #rt::std_functions::#name::on_device #generics }))
+            Some(parent) if names::is_std_trait(parent) => quote_spanned!(span=> <#owner>::#method #generics),
+            _ if let Some([module, own]) = std_function(path)
+                && let Some(sample) = names::std_function_sample(&module, &own) =>
+            {
+                let [module, own] = [module, own].map(|name| Ident::new(&name, span));
+                let verify = quote!(#rt::same(#bare::<#sample>, ::core::#module::#own::<#sample>););
+                quote_spanned!(span=> ({ #verify #rt::std_functions::#module::#own::on_device #generics }))
             }
             _ if path.qself.is_some() || parent.is_some_and(names::is_type) => {
                 last.ident = method;

@@ -5,7 +5,7 @@ use super::coercion::Coercion;
 use super::expr::{Context, Usage};
 use super::{Target, TargetKind, Translator, Visible, body_label, wrapped};
 use crate::errors;
-use crate::names::optional;
+use crate::names::{optional, runtime};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, quote, quote_spanned};
 use syn::{Attribute, Block, Expr, Ident, Item, Label, Lifetime, LitInt, Meta, Pat, Stmt, Type, UseTree};
@@ -76,14 +76,17 @@ impl Translator<'_> {
                 quote!(Expr::Break(#label, #value))
             }
             Expr::Try(attempt) => {
-                let (label, value) = (self.return_target().id, self.expr(&mut attempt.expr));
-                *expr = Expr::Verbatim(wrapped(
-                    "unwrap_or_return",
-                    quote!(),
-                    attempt.expr.to_token_stream(),
-                    quote!(),
-                ));
-                quote!(Expr::Try(&#value, #label))
+                let label = self.return_target().id;
+                let value = self.expr(&mut attempt.expr);
+                let operand = self.tie("pin", &mut attempt.expr);
+                let result = self.hole();
+                let rt = runtime();
+                let slot = self.slot(quote!((&&#rt::Probe(#operand, #result)).error_conversion()));
+                let body = body_label();
+                let leave = if label == 0 { quote!(break #body) } else { quote!(return) };
+                let payload = wrapped("unwrap_or_return", quote!(), attempt.expr.to_token_stream(), quote!());
+                *expr = Expr::Verbatim(quote!(({ if false { #leave #rt::value_of(#result) } #payload })));
+                quote!(Expr::Try(&#value, #label, #slot))
             }
             _ => self.unsupported(expr),
         }
@@ -112,10 +115,12 @@ impl Translator<'_> {
             }
             Expr::ForLoop(syn::ExprForLoop { attrs, label, body, pat, expr: source, .. }) => {
                 let items = self.expr(source);
-                **source = Expr::Verbatim(wrapped("iterable", quote!(), source.to_token_stream(), quote!()));
+                let at = syn::spanned::Spanned::span(source);
+                let hole = self.tie("pin", source);
+                let slot = self.resolve("iterable", &[&hole], at);
                 self.repeat(attrs, label, body, coercion, |this| {
                     let pattern = this.irrefutable(pat);
-                    quote!(LoopHead::For(#pattern, #items))
+                    quote!(LoopHead::For(#pattern, #items, #slot))
                 })
             }
             _ => unreachable!("the caller has checked"),
@@ -144,6 +149,12 @@ impl Translator<'_> {
                     Stmt::Expr(expr, semicolon) => {
                         statements.push(this.expr_in(expr, Context::value(Coercion::Discarded)));
                         semicolon.get_or_insert_default();
+                    }
+                    // Only its copy needs a twin.
+                    Stmt::Item(Item::Fn(function))
+                        if function.sig.constness.is_none() && !is_device(&function.attrs) =>
+                    {
+                        function.attrs.insert(0, syn::parse_quote!(#[::warpwright::device]));
                     }
                     Stmt::Item(item @ (Item::Static(_) | Item::Macro(_))) => {
                         drop(this.refuse(item, errors::ITEM))
@@ -315,6 +326,10 @@ fn coerces_its_value(pattern: &Pat) -> bool {
     let mut finder = RefFinder(false);
     syn::visit::Visit::visit_pat(&mut finder, pattern);
     !finder.0 && matches!(pattern, Pat::Type(typed) if !matches!(*typed.ty, Type::Tuple(_) | Type::Array(_)))
+}
+
+fn is_device(attrs: &[Attribute]) -> bool {
+    attrs.iter().any(|attr| attr.path().segments.last().is_some_and(|last| last.ident == "device"))
 }
 
 /// For an item, the names that it may give to values, and at least one entry.

@@ -85,7 +85,7 @@ pub fn expand(input: DeriveInput, options: &DeviceOptions, errors: &mut Errors) 
     }
 
     let (rt, quiet) = (runtime(), quiet());
-    let (variants, value) = (variants(&definition), device_value(&definition));
+    let (variants, value) = (variants(&definition, options), device_value(&definition));
     let mirrors = derive::mirrors(&definition, errors);
     let concrete = definition.impl_header(&quote!(#rt::choice::Concrete), &input.generics);
     if options.mirror.is_some() {
@@ -124,7 +124,7 @@ fn check(definition: &Definition, errors: &mut Errors) {
     }
 }
 
-fn variants(definition: &Definition) -> TokenStream {
+fn variants(definition: &Definition, options: &DeviceOptions) -> TokenStream {
     let (rt, cases) = (runtime(), &definition.cases);
     let mut family = Vec::new();
     let mut discriminants = vec![quote!(0)];
@@ -143,9 +143,11 @@ fn variants(definition: &Definition) -> TokenStream {
                 previous.clone()
             }));
     }
+    // Lowering knows std's ranges by name, and a user's struct may have the same.
+    let prefix = if options.mirror.is_some() && family.is_empty() { "std::" } else { "" };
     let family = quote!(&[#(#family),*]);
     let variants = cases.iter().zip(discriminants).enumerate().map(|(index, (case, discriminant))| {
-        let name = case.name.unraw().to_string();
+        let name = format!("{prefix}{}", case.name.unraw());
         let fields = case.fields.members().map(|member| match member {
             Member::Named(name) => name.unraw().to_string(),
             Member::Unnamed(position) => position.index.to_string(),

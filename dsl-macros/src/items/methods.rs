@@ -1,24 +1,25 @@
 //! `#[device]` on impls and traits.
 
-use super::bounds::{AddMirrors, add_mirrors, mirror_of};
+use super::bounds::{AddMirrors, add_mirrors, folds_of, mirror_of};
 use super::function::{Function, Original};
 use super::inherent::lookup;
+use super::std_impls::{folding_impl, std_impl};
 use super::{conditions, quiet};
 use crate::body::Owner;
 use crate::errors::{self, Errors};
-use crate::names::{self, runtime, twin_of};
+use crate::names::{runtime, twin_of};
 use crate::options::DeviceOptions;
-use proc_macro2::{Ident, TokenStream};
-use quote::{ToTokens, quote, quote_spanned};
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote};
 use syn::ext::IdentExt;
-use syn::visit_mut::{self, VisitMut};
-use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, Path, TraitItem, TypeParamBound, parse_quote};
+use syn::visit_mut::VisitMut;
+use syn::{ImplItem, ImplItemFn, ItemImpl, ItemTrait, TraitItem, TypeParamBound, parse_quote};
 
-fn function(method: &mut ImplItemFn) -> Function<'_> {
+pub(super) fn function(method: &mut ImplItemFn) -> Function<'_> {
     Function { attrs: &mut method.attrs, sig: &mut method.sig, block: Some(&mut method.block) }
 }
 
-fn methods(block: &mut ItemImpl) -> impl Iterator<Item = &mut ImplItemFn> {
+pub(super) fn methods(block: &mut ItemImpl) -> impl Iterator<Item = &mut ImplItemFn> {
     block.items.iter_mut().filter_map(|item| match item {
         ImplItem::Fn(method) => Some(method),
         _ => None,
@@ -32,7 +33,7 @@ fn impl_kind(kind: TokenStream) -> TokenStream {
     quote!(#quiet const __IMPL_KIND: #rt::choice::ImplKind = #rt::choice::ImplKind::#kind;)
 }
 
-fn calls_macro(block: &ItemImpl) -> bool {
+pub(super) fn calls_macro(block: &ItemImpl) -> bool {
     block.items.iter().any(|item| matches!(item, ImplItem::Macro(_)))
 }
 
@@ -115,11 +116,11 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
         if let Some(mirror) = mirror_of(&path) {
             return std_impl(block, &path, mirror, options, errors);
         }
+        if let Some(folds) = folds_of(&path) {
+            return folding_impl(block, folds, options, errors);
+        }
         let name = &path.segments[path.segments.len() - 1].ident;
-        if ["Drop", "Deref", "DerefMut", "Iterator", "Display", "Debug", "Hash", "Into"]
-            .iter()
-            .any(|std| name == std)
-        {
+        if ["Drop", "Deref", "DerefMut", "Display", "Debug", "Hash", "Into"].iter().any(|std| name == std) {
             errors.at(&path, errors::std_trait(&name.to_string()));
             return block.into_token_stream();
         }
@@ -164,66 +165,5 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
     quote! {
         #quiet pub trait #extension #impl_generics #sized #where_clause { #(#signatures;)* }
         #quiet impl #impl_generics #extension #type_generics for #ty #where_clause { #(#twins)* }
-    }
-}
-
-/// An impl of a std trait stays as it is, and gets an impl of `Mirror` beside it.
-fn std_impl(
-    mut block: ItemImpl,
-    path: &Path,
-    mirror: TokenStream,
-    options: &DeviceOptions,
-    errors: &mut Errors,
-) -> TokenStream {
-    let last = &path.segments[path.segments.len() - 1];
-    let required = names::mirrored_method(&last.ident).unwrap_or_default();
-    if calls_macro(&block) {
-        errors.at(path, errors::MACRO_IN_IMPL);
-    }
-    let mut describer = None;
-    for method in methods(&mut block) {
-        if method.sig.ident == required {
-            QualifyOutput(path).visit_impl_item_fn_mut(method);
-            describer = Some(function(method).standalone_describer(Owner::Other, options, errors));
-        } else {
-            errors.at(&method.sig.ident, errors::provided_method(&method.sig.ident.to_string(), &required));
-        }
-    }
-    let mut generics = block.generics.clone();
-    AddMirrors.visit_generics_mut(&mut generics);
-    let (impl_generics, _, where_clause) = generics.split_for_impl();
-    let (rt, ty, quiet) = (runtime(), &block.self_ty, quiet());
-    let describer = describer.unwrap_or(quote!(#rt::any()));
-    let original = options.mirror.is_none().then_some(&block);
-    // The trait is known only by its spelling, so rustc confirms that it is std's.
-    let confirmed = original.map(|_| {
-        let method = Ident::new(&required, last.ident.span());
-        let rt = names::runtime_at(last.ident.span());
-        quote_spanned!(last.ident.span()=> #rt::same(<Self as #path>::#method, <Self as #rt::known_traits::#last>::#method);)
-    });
-    quote! {
-        #original
-        #quiet impl #impl_generics #mirror for #ty #where_clause {
-            fn callee() -> #rt::Callee { #confirmed #describer }
-        }
-    }
-}
-
-/// Spells out `Self::Output`, which is ambiguous outside the trait's own impl.
-struct QualifyOutput<'a>(&'a Path);
-
-impl VisitMut for QualifyOutput<'_> {
-    fn visit_type_path_mut(&mut self, ty: &mut syn::TypePath) {
-        visit_mut::visit_type_path_mut(self, ty);
-        if ty.qself.is_none()
-            && ty.path.segments.iter().map(|segment| segment.ident.to_string()).eq(["Self", "Output"])
-        {
-            let (path, last) = (self.0, &self.0.segments[self.0.segments.len() - 1]);
-            let arguments = &last.arguments;
-            *ty = match last.ident == "IndexMut" {
-                true => parse_quote!(<Self as ::core::ops::Index #arguments>::Output),
-                false => parse_quote!(<Self as #path>::Output),
-            };
-        }
     }
 }

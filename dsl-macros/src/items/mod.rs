@@ -8,6 +8,7 @@ mod function;
 mod inherent;
 mod kernel;
 mod methods;
+mod std_impls;
 
 pub use closure::device_fn;
 

@@ -33,6 +33,11 @@ pub enum Resolved {
     Callee(fn() -> Callee),
     /// The twin that a name led to, and what is known of the function that rustc chose for that name.
     Call(fn() -> Callee, Chosen),
+    /// The `into_iter` of what a `for` loop takes, and the step of its result.
+    Iterable {
+        start: fn() -> Callee,
+        step: fn() -> Callee,
+    },
     Indirection(Indirection),
     Constant(fn(&mut Binder)),
     Variants(&'static [Variant]),
@@ -59,10 +64,15 @@ pub enum Intrinsic {
     IndexArray,
     IndexUnchecked,
     CheckIndex,
+    /// Whether a slice has a position or a range of them.
+    IsWithin,
     /// Takes a closure, after the length unless that is given here.
     FromFn(Option<usize>),
     Iter(IterKind),
-    Consume,
+    /// Whether an iterator is indexed, other than a bare range. The next two work on such a one.
+    HasPositions,
+    HasItems,
+    TakeItem(End),
     /// Takes a slice and an index, then the length unless that is given here.
     LoadVector(Option<usize>, Alignment),
     StoreVector(Alignment),
@@ -82,10 +92,12 @@ pub enum Intrinsic {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum IterKind {
-    /// `into_iter` of anything that a `for` loop takes.
+    /// `into_iter` of an array, a slice or a `Sequence`.
     Items,
     Elements,
     Chunks,
+    /// The last chunk may be shorter.
+    RaggedChunks,
     Windows,
     Rev,
     StepBy,
@@ -95,6 +107,12 @@ pub enum IterKind {
     Zip,
     Copied,
     Map,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum End {
+    Front,
+    Back,
 }
 
 impl Callee {

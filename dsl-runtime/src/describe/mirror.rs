@@ -48,5 +48,7 @@ markers! {
     BitXor = Operator(Xor), BitXorAssign = AssignOperator(Xor),
     Shl = Operator(Shl), ShlAssign = AssignOperator(Shl),
     Shr = Operator(Shr), ShrAssign = AssignOperator(Shr),
-    PartialEq, PartialOrd, Ord, Clone, Default, From, Index, IndexMut
+    PartialEq, PartialOrd, Ord, Clone, Default, From, Index, IndexMut,
+    // The first two have an iterator's steps, and the next two a user's methods that those call.
+    Iterator, DoubleEndedIterator, Next, NextBack, IntoIterator, Sum, Product
 }

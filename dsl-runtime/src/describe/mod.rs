@@ -16,6 +16,6 @@ pub mod twin;
 pub use binder::{Binder, DeviceValue};
 pub(crate) use binder::{BufferArgument, Describer, Token};
 pub(crate) use callee::Body;
-pub use callee::{Callee, Indirection, Intrinsic, IterKind, Resolved};
+pub use callee::{Callee, End, Indirection, Intrinsic, IterKind, Resolved};
 pub use shape::{DeviceType, Layout, Stored, Variant};
 pub(crate) use shape::{RANGE, RANGE_INCLUSIVE};

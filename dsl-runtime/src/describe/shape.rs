@@ -24,8 +24,8 @@ impl Variant {
     }
 }
 
-pub(crate) static RANGE: Variant = Variant::of_struct("Range", &["start", "end"]);
-pub(crate) static RANGE_INCLUSIVE: Variant = Variant::of_struct("RangeInclusive", &["start", "end"]);
+pub(crate) static RANGE: Variant = Variant::of_struct("std::Range", &["start", "end"]);
+pub(crate) static RANGE_INCLUSIVE: Variant = Variant::of_struct("std::RangeInclusive", &["start", "end"]);
 
 /// A struct or enum that device code can build. `#[device]` implements it.
 ///

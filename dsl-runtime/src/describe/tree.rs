@@ -155,7 +155,8 @@ pub enum Expr {
     Loop(&'static Loop),
     Break(LabelId, Option<Child>),
     Continue(LabelId),
-    Try(Child, LabelId),
+    /// `?`. The slot has the conversion of the error, if there is one.
+    Try(Child, LabelId, SlotId),
     Panic(&'static Message, &'static [Expr]),
     Print(&'static Message, &'static [Expr]),
     Terminate,
@@ -190,7 +191,7 @@ pub struct Loop {
 pub enum LoopHead {
     Forever,
     While(Expr),
-    For(Pat, Expr),
+    For(Pat, Expr, SlotId),
 }
 
 pub enum Pat {

@@ -138,26 +138,6 @@ pub fn constant<T, F: Fn() -> T>(_: Slot<F>, _: F) -> T {
 
 pub fn same<T>(_: T, _: T) {}
 
-pub fn unwrap_or_return<T: Try>(_: T) -> T::Payload {
-    any()
-}
-
-#[diagnostic::on_unimplemented(
-    message = "device code can use `?` only on an `Option`",
-    note = "use `match` or `let ... else`"
-)]
-pub trait Try {
-    type Payload;
-}
-
-impl<T> Try for Option<T> {
-    type Payload = T;
-}
-
-pub fn iterable<I: Iterable>(items: I) -> I {
-    items
-}
-
 pub fn printable<T: Printable + ?Sized>(value: &T) -> &T {
     value
 }
@@ -199,12 +179,6 @@ macro_rules! arities {
 arities! {
     0 () 1 (A) 2 (A B) 3 (A B C) 4 (A B C D) 5 (A B C D E) 6 (A B C D E G) 7 (A B C D E G H) 8 (A B C D E G H I)
 }
-
-#[diagnostic::on_unimplemented(
-    message = "device code cannot loop over `{Self}`",
-    note = "loop over a range, an array, a slice or a `Sequence`, or use `while let`"
-)]
-pub trait Iterable {}
 
 #[diagnostic::on_unimplemented(
     message = "device code cannot format `{Self}`",

@@ -170,6 +170,55 @@ pub trait Int:
         (difference, (difference > self) != other.is_negative())
     }
 
+    fn overflowing_add_signed(self, other: Self::Signed) -> (Self, bool) {
+        let sum = self.wrapping_add_signed(other);
+        (sum, (sum < self) != other.is_negative())
+    }
+
+    fn wrapping_add_signed(self, other: Self::Signed) -> Self {
+        self.wrapping_add(Self::cast_from(other))
+    }
+
+    fn checked_add_signed(self, other: Self::Signed) -> Option<Self> {
+        unless_overflowed(self.overflowing_add_signed(other))
+    }
+
+    fn saturating_add_signed(self, other: Self::Signed) -> Self {
+        self.checked_add_signed(other).unwrap_or(limit(other.is_negative()))
+    }
+
+    fn wrapping_add_unsigned(self, other: Self::Unsigned) -> Self {
+        self.wrapping_add(Self::cast_from(other))
+    }
+
+    fn checked_add_unsigned(self, other: Self::Unsigned) -> Option<Self> {
+        Some(self.wrapping_add_unsigned(other)).filter(|sum| *sum >= self)
+    }
+
+    fn saturating_add_unsigned(self, other: Self::Unsigned) -> Self {
+        self.checked_add_unsigned(other).unwrap_or(Self::MAX)
+    }
+
+    fn wrapping_sub_unsigned(self, other: Self::Unsigned) -> Self {
+        self.wrapping_sub(Self::cast_from(other))
+    }
+
+    fn checked_sub_unsigned(self, other: Self::Unsigned) -> Option<Self> {
+        Some(self.wrapping_sub_unsigned(other)).filter(|difference| *difference <= self)
+    }
+
+    fn saturating_sub_unsigned(self, other: Self::Unsigned) -> Self {
+        self.checked_sub_unsigned(other).unwrap_or(Self::MIN)
+    }
+
+    fn unbounded_shl(self, amount: u32) -> Self {
+        self.checked_shl(amount).unwrap_or(Self::ZERO)
+    }
+
+    fn unbounded_shr(self, amount: u32) -> Self {
+        self.checked_shr(amount).unwrap_or(if self.is_negative() { !Self::ZERO } else { Self::ZERO })
+    }
+
     fn overflowing_mul(self, other: Self) -> (Self, bool) {
         let product = self.wrapping_mul(other);
         let exact = match Self::device_bits() {
@@ -338,11 +387,16 @@ pub trait Int:
         self.checked_ilog2().expect("argument of integer logarithm must be positive")
     }
 
-    fn ilog10(mut self) -> u32 {
+    fn ilog10(self) -> u32 {
+        self.ilog(Self::cast_from(10u8))
+    }
+
+    fn ilog(mut self, base: Self) -> u32 {
+        assert!(base > Self::ONE, "base of integer logarithm must be at least 2");
         assert!(self.is_positive(), "argument of integer logarithm must be positive");
-        let (ten, mut digits) = (Self::cast_from(10u8), 0);
-        while self >= ten {
-            (self, digits) = (self / ten, digits + 1);
+        let mut digits = 0;
+        while self >= base {
+            (self, digits) = (self / base, digits + 1);
         }
         digits
     }

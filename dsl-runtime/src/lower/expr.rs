@@ -3,8 +3,8 @@
 use super::control::Join;
 use super::value::{Form, Place, Value};
 use super::{Flow, Lowerer};
-use crate::describe::tree::{Constructor, Expr, Literal, LocalId, Member, Pat, SlotId, Type};
-use crate::describe::{Indirection, RANGE, RANGE_INCLUSIVE, Resolved, Variant};
+use crate::describe::tree::{Constructor, Expr, LabelId, Literal, LocalId, Member, Pat, SlotId, Type};
+use crate::describe::{DeviceType, Indirection, RANGE, RANGE_INCLUSIVE, Resolved, Variant};
 use crate::error::Location;
 use crate::ir::{Constant, Op, Operand, ScalarType};
 
@@ -171,16 +171,7 @@ impl Lowerer {
                 Err(self.jump_to(label, false, value))
             }
             Expr::Continue(label) => Err(self.jump_to(label, true, Value::unit())),
-            Expr::Try(option, label) => {
-                let option = Place::Value(self.value(option)?);
-                let (none, absent) = (
-                    self.constant(|binder| crate::DeviceValue::bind(&None::<u8>, binder))?,
-                    self.is_variant(&option, "None")?,
-                );
-                self.when(absent, |this| Err(this.jump_to(label, false, none)))?;
-                let payload = self.field(&option, Some("Some"), Member::At(0))?;
-                self.load(&payload)
-            }
+            Expr::Try(operand, label, conversion) => self.unwrap_or_return(operand, label, conversion),
             Expr::Panic(message, args) => {
                 let args = self.values(args)?;
                 self.panic(message, &args)
@@ -296,6 +287,29 @@ impl Lowerer {
         }
         self.name_bindings(pattern);
         Ok(())
+    }
+
+    /// The `?` operator.
+    fn unwrap_or_return(&mut self, operand: &'static Expr, label: LabelId, conversion: SlotId) -> Flow {
+        let operand = Place::Value(self.value(operand)?);
+        let convert =
+            if let Resolved::Callee(convert) = self.slot(conversion) { Some(convert) } else { None };
+        let [success, failure] = if convert.is_some() { ["Ok", "Err"] } else { ["Some", "None"] };
+        let has_failed = self.is_variant(&operand, failure)?;
+        self.when(has_failed, |this| {
+            let result = match convert {
+                None => Value::Record(Form::Variant(&Option::<()>::VARIANTS[0]), [].into()),
+                Some(convert) => {
+                    let error = this.field(&operand, Some(failure), Member::At(0))?;
+                    let error = this.load(&error)?;
+                    let converted = this.call(convert(), vec![error])?;
+                    Value::Record(Form::Variant(&Result::<(), ()>::VARIANTS[1]), [converted].into())
+                }
+            };
+            Err(this.jump_to(label, false, result))
+        })?;
+        let payload = self.field(&operand, Some(success), Member::At(0))?;
+        self.load(&payload)
     }
 
     /// Goes on, with the condition's bindings, if it holds; else to the end of `fail`.

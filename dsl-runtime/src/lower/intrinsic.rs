@@ -1,5 +1,6 @@
 //! The functions that `lang` declares with `#[intrinsic]`.
 
+use super::indexed::has_positions;
 use super::value::{Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::{Intrinsic, Layout};
@@ -82,6 +83,10 @@ impl Lowerer {
             Intrinsic::Len => self.len(&target)?.into(),
             Intrinsic::Index | Intrinsic::IndexArray => self.index(&target, &last)?.pointer(),
             Intrinsic::IndexUnchecked => self.element(&target, last.operand())?.pointer(),
+            Intrinsic::IsWithin => {
+                let index = self.plain(&last)?;
+                self.is_within(&target, &index)?.into()
+            }
             Intrinsic::CheckIndex => {
                 self.check(CheckKind::Index, first.operand(), &[args[1].operand(), last.operand()])?;
                 Value::unit()
@@ -91,13 +96,11 @@ impl Lowerer {
                 self.build_array(len, last)?
             }
             Intrinsic::Iter(kind) => self.iterator(kind, args)?,
-            Intrinsic::Consume => self.through(&target, &mut |this, place| {
-                let items = this.load(place)?;
-                if let Place::Local(node, index) = place {
-                    this.spend(node, *index)?;
-                }
-                Ok(items)
-            })?,
+            Intrinsic::HasPositions => Operand::bool(has_positions(&target)).into(),
+            Intrinsic::HasItems => self.through(&target, &mut Self::has_items)?,
+            Intrinsic::TakeItem(end) => {
+                self.through(&target, &mut |this, place| this.take_item(place, end))?
+            }
             Intrinsic::LoadVector(len, alignment) => {
                 let len = self.written_out_len(len, &last)?;
                 self.load_vector(&target, args[1].operand(), len, alignment)?

@@ -15,6 +15,7 @@ mod constant;
 mod control;
 mod expr;
 mod hardware;
+mod indexed;
 mod intrinsic;
 mod iterate;
 mod memory;

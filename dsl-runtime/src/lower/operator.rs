@@ -117,24 +117,36 @@ impl Lowerer {
     /// `array[index]`, for a position or a range.
     pub(super) fn index(&mut self, array: &Place, index: &Value) -> Flow<Place> {
         let len = self.len(array)?;
-        let (range, bounds): (&Variant, _) = match index {
-            Value::Record(Form::Variant(range), bounds) => (range, bounds),
-            _ => {
-                let position = index.operand();
-                let inside = self.compute(Op::Lt, &[position, len]);
-                self.check(CheckKind::Index, inside, &[position, len])?;
-                return self.element(array, position);
-            }
+        let Value::Record(Form::Variant(range), bounds) = index else {
+            let position = index.operand();
+            let inside = self.compute(Op::Lt, &[position, len]);
+            self.check(CheckKind::Index, inside, &[position, len])?;
+            return self.element(array, position);
         };
-        let bound = |value: &Value, missing| if let Value::Scalar(bound) = value { *bound } else { missing };
-        let (start, mut end) = (bound(&bounds[0], self.size(0)), bound(&bounds[1], len));
-        let inclusive = range.is(&RANGE_INCLUSIVE);
-        let ends_inside = self.compute(if inclusive { Op::Lt } else { Op::Le }, &[end, len]);
-        end = self.compute_with(Op::Add, end, inclusive.into());
-        let ordered = self.compute(Op::Le, &[start, end]);
-        let valid = self.compute(Op::And, &[ordered, ends_inside]);
+        let ([start, end], valid) = self.span(range, bounds, len);
         self.check(CheckKind::Range, valid, &[start, end, len])?;
         let len = self.compute(Op::Sub, &[end, start]);
         self.subslice(array, start, len)
+    }
+
+    /// Whether [`index`](Self::index) would succeed.
+    pub(super) fn is_within(&mut self, array: &Place, index: &Value) -> Flow<Operand> {
+        let len = self.len(array)?;
+        Ok(match index {
+            Value::Record(Form::Variant(range), bounds) => self.span(range, bounds, len).1,
+            _ => self.compute(Op::Lt, &[index.operand(), len]),
+        })
+    }
+
+    /// Where a range starts and ends among `len` elements, and whether it lies among them.
+    fn span(&mut self, range: &Variant, bounds: &[Value], len: Operand) -> ([Operand; 2], Operand) {
+        let bound = |value: &Value, missing| if let Value::Scalar(bound) = value { *bound } else { missing };
+        let start = bound(&bounds[0], self.size(0));
+        let written_end = bound(&bounds[1], len);
+        let inclusive = range.is(&RANGE_INCLUSIVE);
+        let ends_inside = self.compute(if inclusive { Op::Lt } else { Op::Le }, &[written_end, len]);
+        let end = self.compute_with(Op::Add, written_end, inclusive.into());
+        let ordered = self.compute(Op::Le, &[start, end]);
+        ([start, end], self.compute(Op::And, &[ordered, ends_inside]))
     }
 }

@@ -66,8 +66,7 @@ enum Content {
     Empty,
     Scalar(Cell),
     Array(usize, Node),
-    /// The node that holds the tag, and every form that has been stored. An iterator has only one form, so its
-    /// tag says instead whether it is partly used.
+    /// The node that holds the tag, and every form that has been stored.
     Cases(Node, Vec<Case>),
 }
 
@@ -213,18 +212,6 @@ impl Lowerer {
         self.frames.iter().rev().take_while(move |frame| frame.opened > born).map(|frame| &frame.kind)
     }
 
-    /// Marks the iterator at `node` as partly used, until the next store.
-    pub(super) fn spend(&mut self, node: &Node, index: Operand) -> Flow<()> {
-        let tag = match &node.0.borrow().content {
-            Content::Cases(tag, _) => tag.clone(),
-            _ => return Err(self.unexpected("an iterator")),
-        };
-        if !tag.is_scalar() {
-            self.widen(node);
-        }
-        self.store_scalar(&tag, index, Operand::bool(true))
-    }
-
     /// The number that tells `form` from the other forms of its type.
     pub(super) fn tag_of(&mut self, form: &Form) -> Operand {
         let number = match form {
@@ -248,9 +235,6 @@ impl Lowerer {
         let (tag, mut cases) =
             stored.ok_or_else(|| self.absent(node, "a struct, tuple, enum or reference"))?;
         if let [(only, _)] = &cases[..] {
-            if !only.varies() && tag.is_scalar() && self.load_scalar(&tag, index) != Operand::bool(false) {
-                return Err(self.error("an iterator cannot be used again after `any`, `all` or `position`"));
-            }
             return Ok((self.tag_of(only), cases));
         }
         let tag = self.load_scalar(&tag, index);
@@ -309,8 +293,6 @@ impl Lowerer {
             let (tag_node, nodes) = self.make_case(node, form, fields.len())?;
             if form.varies() && form.is(&cases[0].0) {
                 self.store_scalar(&tag_node, index, tag)?;
-            } else if !form.varies() && tag_node.is_scalar() {
-                self.store_scalar(&tag_node, index, Operand::bool(false))?;
             }
             for (field, value) in nodes.iter().zip(fields.iter()) {
                 self.store(&Place::Local(field.clone(), index), value.clone())?;

@@ -33,6 +33,7 @@ pub(super) enum Form {
     Function(Describer),
     /// The fields are what changes at run time about the place: indices and lengths.
     Pointer(Target),
+    /// The fields are its method's arguments and, unless it is a `Map`, how many items have left at each end.
     Iter(IterKind),
 }
 
@@ -125,9 +126,9 @@ impl Form {
         }
     }
 
-    /// Whether it is a struct or a tuple.
+    /// Whether it is a struct, a tuple or an iterator.
     pub fn is_product(&self) -> bool {
-        matches!(self, Self::Tuple | Self::Variant(_)) && !self.varies()
+        !self.varies()
     }
 
     /// Whether two forms of one type are the same case.

@@ -9,6 +9,7 @@ mod dead;
 mod declarations;
 mod edit;
 mod gather;
+mod hoist;
 mod influence;
 mod joins;
 mod lift;
@@ -37,6 +38,7 @@ pub(crate) fn optimize(kernel: &mut Kernel, may_have_premises: bool) {
     run(kernel, "joins", joins::flatten);
     simplify(kernel);
 
+    run(kernel, "hoisting", hoist::hoist_limits);
     run(kernel, "bisections", loops::bound_bisections);
     let mut widths = remove_proved_checks(kernel);
     if may_have_premises && run(kernel, "premises", |kernel| premises::claim_checks(kernel, &widths)) {

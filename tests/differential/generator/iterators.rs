@@ -1,4 +1,5 @@
-//! Iterator chains. Each knows its length and can run backwards, so that any adaptor may follow any other.
+//! Iterator chains. Each starts with adaptors that know their length and can run backwards, in any order.
+//! Those with closures may follow.
 
 use crate::Generator;
 use crate::closures::Bound;
@@ -71,11 +72,44 @@ impl Generator {
         chain
     }
 
+    /// A closure that tests an item.
+    fn item_test(&mut self) -> String {
+        format!("|item| item.digest({}) % {} != 0", self.rng.u32(..9), self.rng.u32(2..5))
+    }
+
+    /// A chain of which the device cannot compute each item directly.
+    fn stepped_chain(&mut self) -> Chain {
+        let mut chain = self.chain(3);
+        let mut is_reversible = true;
+        for _ in 0..self.rng.u32(..4) {
+            let test = self.item_test();
+            let kind = self.rng.u32(..10);
+            chain.text += &match kind {
+                0 | 1 => format!(".filter({test})"),
+                2 if is_reversible => ".map(|item| item).rev()".into(),
+                2 | 3 => format!(".{}({test})", self.pick(&["take_while", "skip_while"])),
+                4 => ".flat_map(|item| (item.digest(3) % 3 != 0).then_some(item))".into(),
+                5 => self.pick(&[".fuse()", ".peekable()", ".chain(None)"]).into(),
+                6 => {
+                    chain.item = Tuple(USIZE.into(), chain.item.into());
+                    ".enumerate()".into()
+                }
+                7 => {
+                    chain.item = Tuple(chain.item.into(), USIZE.into());
+                    ".zip(3usize..)".into()
+                }
+                _ => self.selector().replace(".rev()", ""),
+            };
+            is_reversible &= kind < 2;
+        }
+        chain
+    }
+
     /// A statement that uses the chain up. `is_mapped` says whether the chain ends in a `map`.
     fn consume(&mut self, Chain { text, item }: Chain, is_mapped: bool) -> String {
         let name = self.name();
         let number = if let Ref(pointee) = &item { pointee } else { &item };
-        let result = match self.rng.u32(..6) {
+        let result = match self.rng.u32(..8) {
             0 | 1 if number.is_number() => {
                 // Without a closure of ours in its type, the host could share the `sum` of another crate,
                 // which checks for overflow.
@@ -87,6 +121,17 @@ impl Generator {
                 let test = self.in_closure(&[(&name, &item)], |this| this.expr(&Bool, 1));
                 format!("{text}.{method}(|{name}| {{ hash = {name}.digest(hash); {test} || hash & 3 == 0 }})")
             }
+            5 => {
+                let key = "|item| item.digest(1) % 3";
+                let searches = [
+                    "last()".into(),
+                    "nth(hash as usize % 3)".into(),
+                    format!("find({})", self.item_test()),
+                    format!("min_by_key({key})"),
+                    format!("max_by_key({key})"),
+                ];
+                format!("{text}.{}.map_or(1, |item| item.digest(2))", self.pick(&searches))
+            }
             4 => return format!("{text}.for_each(|{name}| hash = {name}.digest(hash));\n"),
             _ => format!("{text}.fold(hash, |state, {name}| {name}.digest(state))"),
         };
@@ -94,7 +139,7 @@ impl Generator {
     }
 
     pub fn reduction(&mut self) -> String {
-        let chain = self.chain(3);
+        let chain = self.stepped_chain();
         self.consume(chain, false)
     }
 
@@ -127,7 +172,7 @@ impl Generator {
         let label = self.name();
         let name = self.name();
         let Some((part, element)) = self.mutable_slice().filter(|_| self.rng.bool()) else {
-            let Chain { text, item } = self.chain(3);
+            let Chain { text, item } = self.stepped_chain();
             return format!(
                 "'{label}: for {name} in {text} {{ {} }}\n",
                 self.loop_body(&label, &[(&name, &item)], depth)

@@ -4,9 +4,12 @@
 //! never run on the host, and are not borrow-checked.
 
 pub(super) mod compare;
+mod conversions;
 pub mod functions;
 mod iter;
 mod option;
+mod result;
+mod searching;
 mod slice;
 mod traits;
 
@@ -15,19 +18,28 @@ use crate::device;
 use crate::lang::Scalar;
 
 pub use compare::OrdMethods;
+pub use iter::{Folds, Iterable, iterable, step_by_method};
+pub use result::{payload, unwrap_or_return};
+pub use traits::{binary_operator, unary_operator};
 
 /// Every twin imports these, so that `x.len()` finds `x.len_on_device()`.
 pub mod methods {
     pub use super::compare::{
         OrdMethods as _, OrderingMethods as _, PartialEqMethods as _, PartialOrdMethods as _,
     };
+    pub use super::conversions::{
+        AsciiMethods as _, ByteMethods as _, TryFromMethod as _, TryIntoMethod as _,
+    };
     pub use super::iter::{
-        AdaptorMethods as _, CopiedMethods as _, IntoIterMethods as _, IteratorMethods as _,
-        RangeInclusiveMethods as _, RangeMethods as _,
+        AdaptorMethods as _, DoubleEndedMethods as _, FlatteningMethods as _, IntoIterMethods as _,
+        IteratorMethods as _, PeekableMethods as _, RangeInclusiveMethods as _, RangeMethods as _,
+        ReferenceMethods as _, SumMethods as _,
     };
     pub use super::option::{
-        BoolMethods as _, OptionMethods as _, OptionRefMethods as _, ResultMethods as _,
+        BoolMethods as _, NestedOptionMethods as _, OptionMethods as _, OptionRefMethods as _,
     };
+    pub use super::result::{HasNoError as _, HasOtherError as _, HasSameError as _, ResultMethods as _};
+    pub use super::searching::SearchMethods as _;
     pub use super::slice::{ArrayMethods as _, SliceMethods as _};
     pub use super::traits::{CloneMethod as _, DefaultMethod as _, FromMethod as _, IntoMethod};
     pub use crate::describe::choice::{HasEarlierSteps as _, HasUnknownSteps as _};
@@ -52,6 +64,7 @@ pub mod known_traits {
     pub use std::cmp::{Ord, PartialEq, PartialOrd};
     pub use std::convert::From;
     pub use std::default::Default;
+    pub use std::iter::{DoubleEndedIterator, IntoIterator, Iterator, Product, Sum};
     pub use std::ops::*;
 }
 

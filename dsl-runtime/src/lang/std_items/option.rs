@@ -1,4 +1,4 @@
-//! `Option`, `Result`, and the other enums of std that kernels meet.
+//! `Option`, `bool`, and the other enums of std that kernels meet.
 
 use crate::device;
 use std::sync::atomic::Ordering;
@@ -80,6 +80,27 @@ impl<T> Option<T> {
         if let Some(value) = self { change(value) } else { default }
     }
 
+    fn map_or_else<U>(self, default: impl FnOnce() -> U, change: impl FnOnce(T) -> U) -> U {
+        if let Some(value) = self { change(value) } else { default() }
+    }
+
+    fn inspect(self, visit: impl FnOnce(&T)) -> Option<T> {
+        visit(self.as_ref()?);
+        self
+    }
+
+    fn iter(&self) -> std::option::Iter<'_, T> {
+        self.into_iter()
+    }
+
+    fn and<U>(self, other: Option<U>) -> Option<U> {
+        if self.is_some() { other } else { None }
+    }
+
+    fn xor(self, other: Option<T>) -> Option<T> {
+        if self.is_some() == other.is_some() { None } else { self.or(other) }
+    }
+
     fn and_then<U>(self, next: impl FnOnce(T) -> Option<U>) -> Option<U> {
         next(self?)
     }
@@ -104,6 +125,30 @@ impl<T> Option<T> {
         if let Some(value) = self { Ok(value) } else { Err(error) }
     }
 
+    fn ok_or_else<E>(self, error: impl FnOnce() -> E) -> Result<T, E> {
+        if let Some(value) = self { Ok(value) } else { Err(error()) }
+    }
+
+    fn insert(&mut self, value: T) -> &mut T {
+        *self = Some(value);
+        self.as_mut().unwrap()
+    }
+
+    fn get_or_insert(&mut self, value: T) -> &mut T {
+        self.get_or_insert_with(|| value)
+    }
+
+    fn get_or_insert_with(&mut self, value: impl FnOnce() -> T) -> &mut T {
+        if self.is_none() {
+            *self = Some(value());
+        }
+        self.as_mut().unwrap()
+    }
+
+    fn take_if(&mut self, test: impl FnOnce(&mut T) -> bool) -> Option<T> {
+        if test(self.as_mut()?) { self.take() } else { None }
+    }
+
     fn take(&mut self) -> Option<T> {
         std::mem::replace(self, None)
     }
@@ -114,43 +159,23 @@ impl<T> Option<T> {
 }
 
 #[device(mirror = OptionRefMethods)]
-impl<T: Copy> Option<&T> {
+impl<T> Option<&T> {
     fn copied(self) -> Option<T> {
         Some(*self?)
     }
+
+    fn cloned(self) -> Option<T>
+    where
+        T: Clone,
+    {
+        Some(T::clone(self?))
+    }
 }
 
-#[device(mirror)]
-#[derive(Clone, PartialEq)]
-enum Result<T, E> {
-    Ok(T),
-    Err(E),
-}
-
-#[device(mirror = ResultMethods)]
-impl<T, E> Result<T, E> {
-    fn is_ok(&self) -> bool {
-        matches!(self, Ok(_))
-    }
-
-    fn is_err(&self) -> bool {
-        !self.is_ok()
-    }
-
-    fn ok(self) -> Option<T> {
-        if let Ok(value) = self { Some(value) } else { None }
-    }
-
-    fn err(self) -> Option<E> {
-        if let Err(error) = self { Some(error) } else { None }
-    }
-
-    fn unwrap(self) -> T {
-        self.ok().expect("called `Result::unwrap()` on an `Err` value")
-    }
-
-    fn unwrap_or(self, default: T) -> T {
-        self.ok().unwrap_or(default)
+#[device(mirror = NestedOptionMethods)]
+impl<T> Option<Option<T>> {
+    fn flatten(self) -> Option<T> {
+        self?
     }
 }
 

@@ -1,11 +1,12 @@
 //! Arrays and slices.
 
+use super::conversions::retyped;
 use crate::describe::mirror::{self, Mirror};
 use crate::describe::{Callee, Intrinsic, IterKind};
 use crate::device;
 use crate::lang::Sequence;
 use std::ops::{Range, RangeFrom, RangeFull, RangeInclusive, RangeTo, RangeToInclusive};
-use std::slice::{ChunksExact, ChunksExactMut, Iter, IterMut, Windows};
+use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, SliceIndex, Windows};
 
 /// What std indexes arrays and slices with. Any other type has an impl of the user's.
 #[diagnostic::on_unimplemented(
@@ -51,6 +52,10 @@ macro_rules! indexing {
 
 indexing!(Index IndexMut);
 
+#[device(mirror)]
+#[intrinsic(Intrinsic::IsWithin)]
+fn is_within<T, I>(slice: &[T], index: &I) -> bool {}
+
 #[device(mirror = SliceMethods)]
 impl<T> [T] {
     #[intrinsic(Intrinsic::Len)]
@@ -74,6 +79,12 @@ impl<T> [T] {
     #[intrinsic(Intrinsic::Iter(IterKind::Chunks))]
     fn chunks_exact_mut(&mut self, len: usize) -> ChunksExactMut<'_, T> {}
 
+    #[intrinsic(Intrinsic::Iter(IterKind::RaggedChunks))]
+    fn chunks(&self, len: usize) -> Chunks<'_, T> {}
+
+    #[intrinsic(Intrinsic::Iter(IterKind::RaggedChunks))]
+    fn chunks_mut(&mut self, len: usize) -> ChunksMut<'_, T> {}
+
     #[intrinsic(Intrinsic::Iter(IterKind::Windows))]
     fn windows(&self, len: usize) -> Windows<'_, T> {}
 
@@ -81,20 +92,66 @@ impl<T> [T] {
         self.len() == 0
     }
 
-    fn get(&self, index: usize) -> Option<&T> {
-        if index < self.len() { Some(&self[index]) } else { None }
+    fn get<I: SliceIndex<[T]> + Position>(&self, index: I) -> Option<&I::Output> {
+        if is_within(self, &index) { Some(&self[index]) } else { None }
     }
 
-    fn get_mut(&mut self, index: usize) -> Option<&mut T> {
-        if index < self.len() { Some(&mut self[index]) } else { None }
+    fn get_mut<I: SliceIndex<[T]> + Position>(&mut self, index: I) -> Option<&mut I::Output> {
+        if is_within(self, &index) { Some(&mut self[index]) } else { None }
     }
 
     fn first(&self) -> Option<&T> {
         self.get(0)
     }
 
+    fn first_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(0)
+    }
+
     fn last(&self) -> Option<&T> {
         self.get(self.len() - 1)
+    }
+
+    fn last_mut(&mut self) -> Option<&mut T> {
+        self.get_mut(self.len() - 1)
+    }
+
+    fn split_first(&self) -> Option<(&T, &[T])> {
+        Some((self.first()?, &self[1..]))
+    }
+
+    fn split_first_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+        Some((self.first_mut()?, &mut self[1..]))
+    }
+
+    fn split_last(&self) -> Option<(&T, &[T])> {
+        Some((self.last()?, &self[..self.len() - 1]))
+    }
+
+    fn split_last_mut(&mut self) -> Option<(&mut T, &mut [T])> {
+        Some((self.last_mut()?, &mut self[..self.len() - 1]))
+    }
+
+    // A reference to an array is a slice of constant length.
+
+    fn first_chunk<const N: usize>(&self) -> Option<&[T; N]> {
+        retyped(self.get(..N))
+    }
+
+    fn first_chunk_mut<const N: usize>(&mut self) -> Option<&mut [T; N]> {
+        retyped(self.get_mut(..N))
+    }
+
+    fn last_chunk<const N: usize>(&self) -> Option<&[T; N]> {
+        self[self.len().checked_sub(N)?..].first_chunk()
+    }
+
+    fn split_first_chunk<const N: usize>(&self) -> Option<(&[T; N], &[T])> {
+        Some((self.first_chunk()?, &self[N..]))
+    }
+
+    fn split_at_checked(&self, middle: usize) -> Option<(&[T], &[T])> {
+        (middle <= self.len()).then(|| self.split_at(middle))
     }
 
     fn split_at(&self, middle: usize) -> (&[T], &[T]) {
@@ -105,13 +162,6 @@ impl<T> [T] {
         (&mut self[..middle], &mut self[middle..])
     }
 
-    fn contains(&self, value: &T) -> bool
-    where
-        T: PartialEq,
-    {
-        self.iter().any(|element| *element == *value)
-    }
-
     fn swap(&mut self, a: usize, b: usize) {
         std::mem::swap(&mut self[a], &mut self[b]);
     }
@@ -120,6 +170,26 @@ impl<T> [T] {
         for i in 0..self.len() / 2 {
             self.swap(i, self.len() - 1 - i);
         }
+    }
+
+    fn rotate_left(&mut self, count: usize) {
+        let (front, back) = self.split_at_mut(count);
+        front.reverse();
+        back.reverse();
+        self.reverse();
+    }
+
+    fn rotate_right(&mut self, count: usize) {
+        self.rotate_left(self.len() - count);
+    }
+
+    fn swap_with_slice(&mut self, other: &mut [T]) {
+        assert!(self.len() == other.len(), "destination and source slices have different lengths");
+        self.iter_mut().zip(other).for_each(|(a, b)| std::mem::swap(a, b));
+    }
+
+    fn fill_with(&mut self, mut value: impl FnMut() -> T) {
+        self.iter_mut().for_each(|element| *element = value());
     }
 
     fn fill(&mut self, value: T)

@@ -47,6 +47,15 @@ impl<T, U: From<T> + Mirror<mirror::From, T>> IntoMethod<U> for T {
     }
 }
 
+/// The twin of an operator's method that is called by its trait's path, as in `Add::add`.
+pub fn binary_operator<Trait, L: Mirror<Trait, R>, R, Output>(_: L, _: R) -> Twin<Output, (), impl Describe> {
+    twin(L::callee)
+}
+
+pub fn unary_operator<Trait, T: Mirror<Trait>, Output>(_: T) -> Twin<Output, (), impl Describe> {
+    twin(T::callee)
+}
+
 #[device(mirror)]
 #[derive(Clone, Default, PartialEq, PartialOrd, Ord)]
 struct PhantomData<T>;
