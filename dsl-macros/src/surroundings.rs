@@ -17,7 +17,8 @@ pub struct Outline {
     /// The new names that `use ... as` gives.
     pub aliases: HashSet<String>,
     /// What the file imports from a module of std: by the name that it gets here, the module and its own name.
-    pub std_imports: HashMap<String, [String; 2]>,
+    /// It is `None` for a name that also comes from elsewhere.
+    imports: HashMap<String, Option<[String; 2]>>,
     types: HashSet<String>,
     /// By the name of their type.
     host_methods: HashMap<String, Vec<HostMethod>>,
@@ -148,7 +149,7 @@ impl Outline {
                     .iter()
                     .skip_while(|token| is_symbol(token, ':'))
                     .filter(|token| !is_symbol(token, ';'));
-                syn::parse2(path.cloned().collect()).iter().for_each(|tree| self.read_std_imports(tree, &[]));
+                syn::parse2(path.cloned().collect()).iter().for_each(|tree| self.read_imports(tree, &[]));
             } else if let Some(name) = name_after(piece, "struct").or_else(|| name_after(piece, "enum")) {
                 self.types.insert(name);
             } else if is_device {
@@ -176,23 +177,29 @@ impl Outline {
         }
     }
 
-    fn read_std_imports(&mut self, tree: &UseTree, path: &[&Ident]) {
+    fn read_imports(&mut self, tree: &UseTree, path: &[&Ident]) {
         let (own, given) = match tree {
             UseTree::Path(step) => {
-                return self.read_std_imports(&step.tree, &[path, &[&step.ident]].concat());
+                return self.read_imports(&step.tree, &[path, &[&step.ident]].concat());
             }
             UseTree::Group(group) => {
-                return group.items.iter().for_each(|item| self.read_std_imports(item, path));
+                return group.items.iter().for_each(|item| self.read_imports(item, path));
             }
             UseTree::Glob(_) => return,
             UseTree::Name(name) => (&name.ident, &name.ident),
             UseTree::Rename(renamed) => (&renamed.ident, &renamed.rename),
         };
-        if let [root, module] = *path
-            && (root == "std" || root == "core")
-        {
-            self.std_imports.insert(given.to_string(), [module, own].map(Ident::to_string));
-        }
+        let origin = match *path {
+            [root, module] if root == "std" || root == "core" => Some([module, own].map(Ident::to_string)),
+            _ => None,
+        };
+        let known = self.imports.entry(given.to_string()).or_insert(origin.clone());
+        known.take_if(|known| Some(&*known) != origin.as_ref());
+    }
+
+    /// The module of std that `name` comes from, and its name there.
+    pub fn std_import(&self, name: &str) -> Option<&[String; 2]> {
+        self.imports.get(name)?.as_ref()
     }
 
     fn read_host_methods(&mut self, ty: String, body: &[TokenTree]) {

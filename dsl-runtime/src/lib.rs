@@ -71,7 +71,7 @@ pub mod __private {
     pub use crate::ir::{FloatMode, Message, Op, Ptx, PtxEffects, ScalarType, Unroll};
     pub use crate::lang::std_items::{
         Folds, Iterable, OrdMethods, binary_operator, discriminant, functions as std_functions, iterable,
-        known_macros, known_traits, methods, payload, step_by_method, unary_operator, unwrap_or_return,
+        known_macros, known_traits, methods, step_by_method, unary_operator, unwrap_or_return,
     };
     pub use crate::lower::KernelOptions;
     pub use crate::{Callable, Device, DeviceFn, Element, Grid, Input, Output, Result};

@@ -253,15 +253,6 @@ fn mutual_recursion_is_an_error_that_names_the_functions() {
     assert_error(try_run(&[3], device_fn!(|n: u32| ping(n))), &["recursive", "`ping`, `pong`"]);
 }
 
-#[test]
-fn an_iterator_that_was_searched_is_refused_instead_of_restarted() {
-    let twice = device_fn!(|n: u32| {
-        let mut items = 0..n;
-        (items.any(|x| x == 2), items.any(|x| x == 1))
-    });
-    assert_error(try_run(&[5], twice), &["cannot be used again"]);
-}
-
 #[device]
 fn own_position() -> usize {
     ABSOLUTE_POS

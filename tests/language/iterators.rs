@@ -139,6 +139,19 @@ agreeing! {
         digest([index as i64, *last, *first, found, digest(pairs.rev().map(|(_, digit)| *digit)), digest(backwards)])
     }
 
+    fn counting_adaptors_run_backwards_after_a_map(x) {
+        let size = x.unsigned_abs() as usize;
+        let squares = || DIGITS.iter().map(|digit| digit * digit);
+        let mut strided = squares().step_by(size + 1);
+        let first = strided.next().unwrap();
+        digest([
+            digest(squares().enumerate().rev().map(|(index, square)| index as i64 * square)),
+            digest(squares().skip(size).rev()) + digest(squares().take(size).rev()),
+            digest(squares().zip(0..size + 5).rev().map(|(square, index)| square - index as i64)),
+            digest(strided.rev()) + first,
+        ])
+    }
+
     fn a_range_ends_at_the_end_of_its_type(x) {
         let mut bytes = 253 + x.rem_euclid(3) as u8..=u8::MAX;
         let count = bytes.by_ref().filter(|byte| byte % 2 == 1).count();
@@ -233,6 +246,28 @@ agreeing! {
         digest([sum, total(&pairs).0[1], total(&DIGITS), product.0[0], product.0[1]])
     }
 
+    fn a_zip_computes_no_item_that_lacks_a_partner(x) {
+        let picks = [0, x.rem_euclid(9) as usize, 99];
+        digest(picks.iter().map(|&pick| DIGITS[pick]).zip(0..2i64).map(|(a, b)| a + b))
+    }
+
+    fn far_items_are_reached_in_one_move(x) {
+        let mut all = x..i64::MAX;
+        let far = all.nth(1 << 50).unwrap();
+        let strided = (x..).step_by(1 << 40).take_while(|&i| i < 3 << 40);
+        let mut few = DIGITS.iter().rev();
+        digest([far, all.start, (x..).nth(1 << 45).unwrap(), digest(strided), *few.nth(x as usize).unwrap_or(&0), few.count() as i64])
+    }
+
+    fn an_iterator_may_go_on_after_its_end(x) {
+        let gapped = || [1, -1, 2, x, 4].into_iter().map_while(|item| (item > 0).then_some(item));
+        let mut taken = gapped().take(2);
+        let mut skipped = gapped().skip(2);
+        let mut empty = 5..=x.min(3);
+        let items = [taken.next(), taken.next(), taken.next(), skipped.next(), skipped.next(), empty.next(), Some(*empty.start())];
+        digest(items.map(|item| item.or(Some(-7))).iter().map(|item| item.expect("it is set")))
+    }
+
     fn a_constant_filter_unrolls(x) {
         let mut sum = 0;
         #[unroll]
@@ -262,4 +297,10 @@ fn a_chain_of_adaptors_is_one_loop_without_checks() {
     );
     sum_of_large::launch(&device, Grid::new(1, 2), &x, &mut out).unwrap();
     assert_eq!(out.to_vec().unwrap(), [16 + 28, 13]);
+}
+
+#[test]
+fn items_that_cannot_be_counted_are_not_run_backwards() {
+    let last = device_fn!(|x: i64| DIGITS.iter().map(|digit| digit * x).skip(1).take(3).next_back().unwrap());
+    assert_error(try_run(&[1], last), &["cannot count these items"]);
 }

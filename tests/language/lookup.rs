@@ -36,14 +36,14 @@ mod hidden_by_a_host_function {
         fn twice(x: i64) -> i64 {
             x + x + 1
         }
-        twice(x) // inner
+        twice(x)
     }
 
     #[test]
     fn a_path_names_its_own_function() {
         refused(device_fn!(|x: i64| relu(x)), "glob", "host_function::relu` here, which lacks `#[device]`"); // glob
         refused(device_fn!(|x: i64| [x].map(self::relu)[0]), "value", "lacks `#[device]`"); // value
-        refused(device_fn!(|x: i64| with_inner_function(x)), "inner", "lacks `#[device]`");
+        agree(&[1], device_fn!(|x: i64| with_inner_function(x)));
     }
 }
 
@@ -193,13 +193,13 @@ impl Alias {
 
 #[device]
 trait Logarithm {
-    fn ilog(self, base: i64) -> u32;
+    fn checked_ilog(self, base: i64) -> Option<u32>;
 }
 
 #[device]
 impl Logarithm for i64 {
-    fn ilog(self, _: i64) -> u32 {
-        99
+    fn checked_ilog(self, _: i64) -> Option<u32> {
+        Some(99)
     }
 }
 
@@ -211,7 +211,7 @@ fn a_trait_s_method_is_not_run_in_place_of_an_inherent_one() {
     refused(device_fn!(|x: i64| Point(x, 9).max(Point(2, 0)).1), "std's", own); // std's
     refused(device_fn!(|x: i64| Wrapper(x).size()), "generic", own); // generic
     refused(device_fn!(|x: i64| Aliased.size() + x), "alias", own); // alias
-    refused(device_fn!(|x: i64| x.ilog(2) as i64), "primitive", own); // primitive
+    refused(device_fn!(|x: i64| x.checked_ilog(2).is_some() as i64), "primitive", own); // primitive
     refused(device_fn!(|x: i64| Point::default().0 + x), "function", "lacks `#[device]`"); // function
     refused(device_fn!(|x: i64| Point::size(&Point(x, 0))), "path", "lacks `#[device]`"); // path
 }

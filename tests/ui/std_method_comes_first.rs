@@ -1,20 +1,20 @@
 use warpwright::prelude::*;
 
 #[device]
-trait Count {
-    fn count(&self) -> usize;
+trait Cycle {
+    fn cycle(&self) -> usize;
 }
 
 #[device]
-impl Count for std::ops::Range<usize> {
-    fn count(&self) -> usize {
+impl Cycle for std::ops::Range<usize> {
+    fn cycle(&self) -> usize {
         99
     }
 }
 
 #[device]
-fn three() -> usize {
-    (0..3usize).count()
+fn three() {
+    let _ = (0..3usize).cycle();
 }
 
 fn main() {}

@@ -29,7 +29,7 @@ fn std_function(path: &ExprPath) -> Option<[String; 2]> {
     }
     let outline = outline_at(name.span());
     let name = name.to_string();
-    match outline.std_imports.get(&name) {
+    match outline.std_import(&name) {
         _ if outline.device_functions.contains(&name) => None,
         None if name == "size_of" || name == "align_of" => Some(["mem".into(), name]),
         import => import.cloned(),

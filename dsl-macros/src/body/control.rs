@@ -81,7 +81,7 @@ impl Translator<'_> {
                 let operand = self.tie("pin", &mut attempt.expr);
                 let result = self.hole();
                 let rt = runtime();
-                let slot = self.slot(quote!((&&#rt::Probe(#operand, #result)).error_conversion()));
+                let slot = self.slot(quote_spanned!(attempt.question_token.span=> (&&#rt::Probe(#operand, #result)).error_conversion()));
                 let body = body_label();
                 let leave = if label == 0 { quote!(break #body) } else { quote!(return) };
                 let payload = wrapped("unwrap_or_return", quote!(), attempt.expr.to_token_stream(), quote!());

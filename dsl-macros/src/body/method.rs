@@ -74,10 +74,9 @@ impl Translator<'_> {
             && let Some(Expr::Lit(syn::ExprLit { lit: syn::Lit::Str(text), .. })) = call.args.first()
         {
             let (option, value) = (&call.receiver, hidden("value"));
-            let rt = runtime_at(call.method.span());
             let template = text.value().replace('{', "{{").replace('}', "}}");
             *expr = syn::parse_quote_spanned! {call.method.span()=>
-                (match (#rt::payload(#option)) { ::core::option::Option::Some(#value) => #value, _ => ::core::panic!(#template) })
+                (match (#option).into_payload() { ::core::option::Option::Some(#value) => #value, _ => ::core::panic!(#template) })
             };
             return self.expr(expr);
         }

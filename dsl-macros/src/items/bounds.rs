@@ -24,7 +24,7 @@ pub fn folds_of(path: &Path) -> Option<TokenStream> {
     let last = names.next().filter(|last| last.ident == "Sum" || last.ident == "Product")?;
     let is_std = match names.next() {
         Some(module) => module.ident == "iter",
-        None => outline_at(last.ident.span()).std_imports.contains_key(&last.ident.to_string()),
+        None => outline_at(last.ident.span()).std_import(&last.ident.to_string()).is_some(),
     };
     let name = &last.ident;
     let item = type_argument(&last.arguments).into_iter();

@@ -124,7 +124,9 @@ pub fn expand_impl(mut block: ItemImpl, options: &DeviceOptions, errors: &mut Er
             errors.at(&path, errors::std_trait(&name.to_string()));
             return block.into_token_stream();
         }
-        let is_marker = ["Copy", "Eq", "Send", "Sync", "Unpin"].iter().any(|std| name == std);
+        let is_marker = ["Copy", "Eq", "Send", "Sync", "Unpin", "ExactSizeIterator", "FusedIterator"]
+            .iter()
+            .any(|std| name == std);
         if is_marker && block.items.is_empty() {
             return block.into_token_stream();
         }

@@ -69,10 +69,14 @@ pub enum Intrinsic {
     /// Takes a closure, after the length unless that is given here.
     FromFn(Option<usize>),
     Iter(IterKind),
-    /// Whether an iterator is indexed, other than a bare range. The next two work on such a one.
+    /// Whether an iterator is indexed, other than a bare range. The next works on such a one.
     HasPositions,
-    HasItems,
     TakeItem(End),
+    /// Whether an iterator is indexed, or a `map` of one. The next works on such a one.
+    IsCountable,
+    HasItems,
+    ItemsLeft,
+    PassOver,
     /// Takes a slice and an index, then the length unless that is given here.
     LoadVector(Option<usize>, Alignment),
     StoreVector(Alignment),

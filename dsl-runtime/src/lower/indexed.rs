@@ -22,9 +22,7 @@ static ZERO_STEP: Message =
 
 fn is_indexed(iterator: &Value) -> bool {
     match iterator {
-        Value::Record(Form::Variant(range), bounds) => {
-            (range.is(&RANGE) || range.is(&RANGE_INCLUSIVE)) && matches!(bounds[1], Value::Scalar(_))
-        }
+        Value::Record(Form::Variant(range), _) => range.is(&RANGE) || range.is(&RANGE_INCLUSIVE),
         _ => has_positions(&Place::Value(iterator.clone())),
     }
 }
@@ -72,8 +70,39 @@ impl Lowerer {
     }
 
     pub(super) fn has_items(&mut self, iterator: &Place) -> Flow {
-        let (items, [front, back]) = self.items_at(iterator)?;
-        Ok(self.remain(&items, [front, back]).into())
+        let iterator = self.borrowing_arrays(iterator)?;
+        Ok(self.items(&iterator)?.any.into())
+    }
+
+    pub(super) fn items_left(&mut self, iterator: &Place) -> Flow {
+        let iterator = self.borrowing_arrays(iterator)?;
+        if !is_countable(&iterator) {
+            return Err(self.error(
+                "device code cannot count these items to run them backwards; put `enumerate`, `zip`, `skip`, `take` \
+                 and `step_by` before `map`",
+            ));
+        }
+        let Items { any, last, count, .. } = self.items(&iterator)?;
+        let count = count.unwrap_or_else(|| self.count_to(any, last));
+        Ok(self.cast(count, self.usize()).into())
+    }
+
+    /// Skips `wanted` items if it can count them, and gives how many are still to be skipped.
+    pub(super) fn pass_over(&mut self, place: &Place, wanted: Operand) -> Flow {
+        let iterator = self.borrowing_arrays(place)?;
+        let front = match &iterator {
+            Value::Record(Form::Variant(range), _) if range.is(&RANGE) => Member::At(0),
+            _ if has_positions(place) => Member::FromEnd(2),
+            _ => return Ok(wanted.into()),
+        };
+        let Some(count) = self.items(&iterator)?.count else { return Ok(wanted.into()) };
+        let front = self.field(place, None, front)?;
+        let before = self.load(&front)?.operand();
+        let passed = self.positions(Op::Min, wanted, count);
+        let passed = self.cast(passed, self.type_of(before));
+        let after = self.compute(Op::Add, &[before, passed]);
+        self.store(&front, after.into())?;
+        Ok(self.size(0).into())
     }
 
     pub(super) fn take_item(&mut self, iterator: &Place, end: End) -> Flow {
@@ -99,7 +128,7 @@ impl Lowerer {
     }
 
     /// The iterator at `place`, without a copy of any array that it owns.
-    fn borrowing_arrays(&mut self, place: &Place) -> Flow {
+    pub(super) fn borrowing_arrays(&mut self, place: &Place) -> Flow {
         let Some((form @ Form::Iter(_), arity)) = place.record_form() else { return self.load(place) };
         let field = |index| {
             let part = self.field(place, None, Member::At(index))?;
@@ -176,6 +205,18 @@ impl Lowerer {
 
     pub(super) fn items(&mut self, iterator: &Value) -> Flow<Items> {
         match iterator {
+            // No loop gets through so many passes.
+            Value::Record(Form::Variant(_), bounds)
+                if let [Value::Scalar(start), Value::Record(..)] = bounds[..] =>
+            {
+                let at = move |this: &mut Self, position| {
+                    let position = this.cast(position, this.type_of(start));
+                    Ok(this.compute(Op::Add, &[start, position]).into())
+                };
+                let [last, count] =
+                    [u64::MAX - 1, u64::MAX].map(|number| Operand::new(ScalarType::U64, number.into()));
+                Ok(Items { any: Operand::bool(true), last, count: Some(count), at: Box::new(at) })
+            }
             Value::Record(Form::Variant(range), bounds) => {
                 let (start, end, inclusive) =
                     (bounds[0].operand(), bounds[1].operand(), range.is(&RANGE_INCLUSIVE));

@@ -1,6 +1,6 @@
 //! The functions that `lang` declares with `#[intrinsic]`.
 
-use super::indexed::has_positions;
+use super::indexed::{has_positions, is_countable};
 use super::value::{Place, Value};
 use super::{Flow, Lowerer};
 use crate::describe::{Intrinsic, Layout};
@@ -97,6 +97,11 @@ impl Lowerer {
             }
             Intrinsic::Iter(kind) => self.iterator(kind, args)?,
             Intrinsic::HasPositions => Operand::bool(has_positions(&target)).into(),
+            Intrinsic::IsCountable => Operand::bool(is_countable(&self.borrowing_arrays(&target)?)).into(),
+            Intrinsic::PassOver => {
+                self.through(&target, &mut |this, place| this.pass_over(place, last.operand()))?
+            }
+            Intrinsic::ItemsLeft => self.through(&target, &mut Self::items_left)?,
             Intrinsic::HasItems => self.through(&target, &mut Self::has_items)?,
             Intrinsic::TakeItem(end) => {
                 self.through(&target, &mut |this, place| this.take_item(place, end))?

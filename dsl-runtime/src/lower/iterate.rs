@@ -13,8 +13,10 @@ const MOST_UNROLLED: u128 = 1024;
 
 fn exclusive_range(value: &Value) -> Option<(Operand, Operand)> {
     match value {
-        Value::Record(Form::Variant(range), bounds) if range.is(&RANGE) => {
-            Some((bounds[0].operand(), bounds[1].operand()))
+        Value::Record(Form::Variant(range), bounds)
+            if let [Value::Scalar(start), Value::Scalar(end)] = bounds[..] =>
+        {
+            range.is(&RANGE).then_some((start, end))
         }
         _ => None,
     }

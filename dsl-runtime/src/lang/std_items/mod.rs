@@ -19,7 +19,7 @@ use crate::lang::Scalar;
 
 pub use compare::OrdMethods;
 pub use iter::{Folds, Iterable, iterable, step_by_method};
-pub use result::{payload, unwrap_or_return};
+pub use result::unwrap_or_return;
 pub use traits::{binary_operator, unary_operator};
 
 /// Every twin imports these, so that `x.len()` finds `x.len_on_device()`.
@@ -38,7 +38,9 @@ pub mod methods {
     pub use super::option::{
         BoolMethods as _, NestedOptionMethods as _, OptionMethods as _, OptionRefMethods as _,
     };
-    pub use super::result::{HasNoError as _, HasOtherError as _, HasSameError as _, ResultMethods as _};
+    pub use super::result::{
+        HasNoError as _, HasOtherError as _, HasSameError as _, ResultMethods as _, Try as _,
+    };
     pub use super::searching::SearchMethods as _;
     pub use super::slice::{ArrayMethods as _, SliceMethods as _};
     pub use super::traits::{CloneMethod as _, DefaultMethod as _, FromMethod as _, IntoMethod};

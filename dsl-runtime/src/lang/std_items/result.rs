@@ -112,30 +112,34 @@ impl<T, E> Result<T, E> {
 }
 
 /// What `?` and `expect` take.
+#[device(track_caller)]
 #[diagnostic::on_unimplemented(
-    message = "device code can use `?` and `expect` only on an `Option` or a `Result`",
+    message = "device code can use `?` only on an `Option` or a `Result`",
     note = "use `match` or `let ... else`"
 )]
 pub trait Try {
     type Payload;
-    const IS_OPTION: bool;
+
+    /// The macro writes `expect` as a `match` on this.
+    fn into_payload(self) -> Option<Self::Payload>;
 }
 
+#[device(track_caller)]
 impl<T> Try for Option<T> {
     type Payload = T;
-    const IS_OPTION: bool = true;
+
+    fn into_payload(self) -> Option<T> {
+        self
+    }
 }
 
+#[device(track_caller)]
 impl<T, E> Try for Result<T, E> {
     type Payload = T;
-    const IS_OPTION: bool = false;
-}
 
-/// `expect` unwraps this.
-#[device(mirror)]
-pub fn payload<T: Try>(value: T) -> Option<T::Payload> {
-    use super::conversions::retyped;
-    if const { T::IS_OPTION } { retyped(value) } else { retyped::<T, Result<T::Payload, ()>>(value).ok() }
+    fn into_payload(self) -> Option<T> {
+        self.ok()
+    }
 }
 
 pub fn unwrap_or_return<T: Try>(_: T) -> T::Payload {

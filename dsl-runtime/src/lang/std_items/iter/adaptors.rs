@@ -1,9 +1,7 @@
 //! The adaptors of one iterator, and `zip`.
 
-use super::sources::{Indexed, stepped_by_lowering};
-use super::{Step, made, state, states, step, step_back};
-use crate::describe::mirror::{self, Mirror};
-use crate::describe::{Callee, Intrinsic, IterKind};
+use super::{Step, has_items, is_countable, made, state, states, step, step_back};
+use crate::describe::{Intrinsic, IterKind};
 use crate::device;
 use std::iter::{
     Cloned, Copied, Enumerate, Filter, FilterMap, Fuse, Inspect, Map, MapWhile, Peekable, Rev, Scan, Skip,
@@ -37,24 +35,6 @@ states! {
     // With what `peek` has taken.
     [I: Iterator] Peekable<I> = (I, Option<Option<I::Item>>);
 }
-
-impl<I: Indexed> Indexed for Rev<I> {}
-impl<I: Indexed> Indexed for Copied<I> {}
-
-/// Backwards, these would need to know how many items are left.
-macro_rules! reversible_if_indexed {
-    ($($adaptor:ident<$($part:ident),*>),*) => {$(
-        impl<$($part: Indexed),*> Indexed for $adaptor<$($part),*> {}
-
-        impl<$($part: Indexed),*> Mirror<mirror::DoubleEndedIterator> for $adaptor<$($part),*> {
-            fn callee() -> Callee {
-                stepped_by_lowering()
-            }
-        }
-    )*};
-}
-
-reversible_if_indexed!(Enumerate<I>, Skip<I>, Take<I>, StepBy<I>, Zip<A, B>);
 
 #[device(mirror)]
 #[intrinsic(Intrinsic::Iter(IterKind::Zip))]
@@ -197,7 +177,11 @@ impl<I: Iterator> Iterator for Enumerate<I> {
 impl<I: Iterator> Iterator for Skip<I> {
     fn step(&mut self) -> Step<I::Item> {
         let (items, count, seen) = state(self);
-        Some(step(items)?.filter(|_| count_up(seen) >= *count))
+        let Some(found) = step(items) else {
+            *seen = *count;
+            return None;
+        };
+        Some(found.filter(|_| count_up(seen) >= *count))
     }
 }
 
@@ -208,7 +192,9 @@ impl<I: Iterator> Iterator for Take<I> {
         if *given >= *count {
             return None;
         }
-        Some(step(items)?.inspect(|_| *given += 1))
+        let found = step(items);
+        *given += usize::from(!matches!(found, Some(None)));
+        found
     }
 }
 
@@ -228,6 +214,10 @@ impl<I: Iterator> Iterator for StepBy<I> {
 impl<A: Iterator, B: Iterator> Iterator for Zip<A, B> {
     fn step(&mut self) -> Step<(A::Item, B::Item)> {
         let (left, right, _) = state(self);
+        // Where std can count both sides, it computes no item that lacks a partner.
+        if is_countable(left) && is_countable(right) && !has_items(right) {
+            return None;
+        }
         let Some(item) = step(left)? else { return Some(None) };
         Some(Some((item, right.next()?)))
     }

@@ -1,6 +1,6 @@
 //! The methods that take items out of an iterator.
 
-use super::{step, step_back};
+use super::{pass_over, step, step_back};
 use crate::device;
 use std::cmp::Ordering;
 
@@ -56,7 +56,8 @@ impl<I: Iterator> I {
     }
 
     fn nth(&mut self, count: usize) -> Option<I::Item> {
-        self.skip(count).next()
+        let left = pass_over(self, count);
+        self.skip(left).next()
     }
 
     fn any(&mut self, mut test: impl FnMut(I::Item) -> bool) -> bool {

@@ -7,6 +7,7 @@
 //! and slices, under the adaptors that take no closure. They skip in one move, and `for` counts through them.
 
 mod adaptors;
+mod backwards;
 mod consumers;
 mod flattening;
 pub mod sources;
@@ -73,6 +74,15 @@ fn state<A: Adaptor>(adaptor: &mut A) -> &mut A::State {}
 #[device(mirror)]
 #[intrinsic(Intrinsic::HasPositions)]
 fn has_positions<I>(items: &I) -> bool {}
+
+#[device(mirror)]
+#[intrinsic(Intrinsic::IsCountable)]
+fn is_countable<I>(items: &I) -> bool {}
+
+/// Skips `count` items in one move if it can, and gives how many are still to be skipped.
+#[device(mirror)]
+#[intrinsic(Intrinsic::PassOver)]
+fn pass_over<I>(items: &mut I, count: usize) -> usize {}
 
 #[device(mirror)]
 #[intrinsic(Intrinsic::HasItems)]

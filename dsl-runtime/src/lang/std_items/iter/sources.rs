@@ -10,24 +10,13 @@ use std::ops::{Range, RangeFrom, RangeInclusive};
 use std::option;
 use std::slice::{Chunks, ChunksExact, ChunksExactMut, ChunksMut, Iter, IterMut, Windows};
 
-/// An iterator of which lowering can compute any item directly.
-#[diagnostic::on_unimplemented(
-    message = "device code cannot run an adaptor over `{Self}` backwards",
-    note = "put `enumerate`, `zip`, `skip`, `take` or `step_by`, and then `rev`, before any adaptor with a closure"
-)]
-pub trait Indexed {}
-
-impl<T: Int> Indexed for Range<T> {}
-impl<T: Int> Indexed for RangeInclusive<T> {}
-
 /// What stands for the step of an iterator that has positions.
-pub(super) fn stepped_by_lowering() -> Callee {
+fn stepped_by_lowering() -> Callee {
     unreachable!("lowering steps through an indexed iterator itself")
 }
 
 macro_rules! indexed {
     ($([$($generics:tt)*] $ty:ty),* $(,)?) => {$(
-        impl<$($generics)*> Indexed for $ty {}
         mirror!([$($generics)*] Iterator for $ty, stepped_by_lowering());
         mirror!([$($generics)*] DoubleEndedIterator for $ty, stepped_by_lowering());
     )*};
@@ -148,18 +137,21 @@ impl<T: Scalar> RangeInclusive<T> {
     }
 }
 
-/// `bounds` if any item is left, and else an empty range: a bound may not move past the end of its type.
+/// Takes an item if there is one. After the last, the range is made empty: a bound may not pass the end of its type.
 #[device(mirror)]
-fn shrunk<T: Int>(before: (T, T), bounds: (T, T)) -> (T, T) {
-    if before.0 < before.1 { bounds } else { (T::ONE, T::ZERO) }
+fn step_within<T: Int>(range: &mut RangeInclusive<T>, item: T, rest: (T, T)) -> Step<T> {
+    let (start, end) = *bounds(range);
+    (start <= end).then(|| {
+        *state(range) = if start < end { rest } else { (T::ONE, T::ZERO) };
+        Some(item)
+    })
 }
 
 #[device(mirror)]
 impl<T: Int> Iterator for RangeInclusive<T> {
     fn step(&mut self) -> Step<T> {
         let (start, end) = *bounds(self);
-        *state(self) = shrunk((start, end), (start + T::ONE, end));
-        (start <= end).then_some(Some(start))
+        step_within(self, start, (start + T::ONE, end))
     }
 }
 
@@ -167,8 +159,7 @@ impl<T: Int> Iterator for RangeInclusive<T> {
 impl<T: Int> DoubleEndedIterator for RangeInclusive<T> {
     fn step_back(&mut self) -> Step<T> {
         let (start, end) = *bounds(self);
-        *state(self) = shrunk((start, end), (start, end - T::ONE));
-        (start <= end).then_some(Some(end))
+        step_within(self, end, (start, end - T::ONE))
     }
 }
 
