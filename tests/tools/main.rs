@@ -11,7 +11,8 @@ const SCRATCH: &str = env!("CARGO_TARGET_TMPDIR");
 /// Builds a target such as `--example quickstart`, and gives its path.
 fn build(kind: &str, name: &str) -> PathBuf {
     let output = Command::new(env!("CARGO"))
-        .args(["build", "--quiet", "--features=dynamic", "--message-format=json", kind, name])
+        .args(["build", "--quiet", "--message-format=json", kind, name])
+        .args(cfg!(feature = "dynamic").then_some("--features=dynamic"))
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
@@ -31,6 +32,10 @@ fn every_example_runs_and_names_its_device() {
     let device = warpwright::Device::any().unwrap().to_string();
     for entry in Path::new(env!("CARGO_MANIFEST_DIR")).join("examples").read_dir().unwrap() {
         let name = entry.unwrap().path().file_stem().unwrap().to_str().unwrap().to_owned();
+        if name == "named_operators" && !cfg!(feature = "dynamic") {
+            println!("skipped {name}, which needs the feature `dynamic`");
+            continue;
+        }
         let (succeeded, printed) = run(&mut Command::new(build("--example", &name)));
         assert!(succeeded && printed.contains(&device), "{name}: {printed}");
     }
