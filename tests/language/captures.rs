@@ -184,6 +184,22 @@ agreeing! {
         sum
     }
 
+    fn a_move_closure_that_looks_through_a_shared_reference_moves_nothing(x) {
+        let rows = [[x, 1], [5, 6], [7, 8]];
+        let mut pair: (&[i64], &(Option<&mut i64>, i64)) = (&rows[0], &(None, 3));
+        let mut outer = || {
+            let whole = &pair;
+            let len = whole.0.len();
+            let inner = move || {
+                let (row, unique) = (&*pair.0, &pair.1.0);
+                row[0] + unique.is_none() as i64
+            };
+            pair.0 = &rows[len];
+            inner()
+        };
+        outer() * 100 + pair.0[0]
+    }
+
     fn a_borrow_can_leave_a_closure(x) {
         let mut values = [x, 0];
         let once = || {

@@ -4,7 +4,7 @@
 //! types, so the tree lists every use and lowering decides.
 
 use super::coercion::Coercion;
-use super::expr::member_name;
+use super::expr::{Context, Usage, member_name};
 use super::pattern::is_binding;
 use super::{Target, TargetKind, Translator, check_type};
 use crate::errors;
@@ -43,11 +43,25 @@ pub(super) struct CapturedPlace {
     path: Vec<TokenStream>,
     /// The `*`s after the last of them.
     derefs: usize,
+    /// The places on the way.
+    bases: Vec<PlaceName>,
 }
 
+/// A local, and the text of a way from there.
+pub(super) type PlaceName = (usize, String);
+
 impl CapturedPlace {
+    fn name(&self) -> PlaceName {
+        let (local, way) = self.bases.last().cloned().unwrap_or((self.local, String::new()));
+        (local, format!("{way}/{:?}{}", self.path.last().map(TokenStream::to_string), self.derefs))
+    }
+
+    fn followed(&self, path: Vec<TokenStream>, derefs: usize) -> Self {
+        Self { local: self.local, path, derefs, bases: [&self.bases[..], &[self.name()]].concat() }
+    }
+
     fn member(&self, member: TokenStream) -> Self {
-        Self { local: self.local, path: [&self.path[..], &[member]].concat(), derefs: 0 }
+        self.followed([&self.path[..], &[member]].concat(), 0)
     }
 
     fn field(&self, name: &syn::Member) -> Self {
@@ -122,7 +136,7 @@ impl Translator<'_> {
             Expr::Group(inner) => self.captured_place(&inner.expr),
             Expr::Field(field) => Some(self.captured_place(&field.base)?.field(&field.member)),
             Expr::Unary(syn::ExprUnary { op: syn::UnOp::Deref(_), expr, .. }) => {
-                self.captured_place(expr).map(|place| CapturedPlace { derefs: place.derefs + 1, ..place })
+                self.captured_place(expr).map(|place| place.followed(place.path.clone(), place.derefs + 1))
             }
             Expr::Path(path) if path.qself.is_none() => {
                 let local = self.find(path.path.get_ident()?)?;
@@ -131,10 +145,30 @@ impl Translator<'_> {
                     local,
                     path: Vec::new(),
                     derefs: 0,
+                    bases: Vec::new(),
                 })
             }
             _ => None,
         }
+    }
+
+    /// Translates what a field is taken from, or what `*` goes through.
+    pub(super) fn base_of_place(&mut self, base: &mut Expr, usage: Usage) -> TokenStream {
+        let captured =
+            self.captured_place(base).filter(|_| self.closures.iter().any(|closure| closure.moves));
+        let tree = self.expr_in(base, Context::place(usage, Access::Recorded));
+        if let Some(place) = captured {
+            let hole = self.tie_place(base);
+            self.types_of_bases.insert(place.name(), hole);
+        }
+        tree
+    }
+
+    /// The slot that says whether a `move` closure moves anything for its use of `place`, whose type is in `hole`.
+    fn moves_inward(&mut self, place: &CapturedPlace, hole: &Ident) -> usize {
+        let rt = runtime();
+        let bases = place.bases.iter().filter_map(|base| self.types_of_bases.get(base));
+        self.slot(quote!(#rt::moves_inward(&[#(#rt::Indirection::of(#bases)),*], (&#rt::Probe(#hole, #hole)).moves())))
     }
 
     /// Records what `access` does with `place`, whose translated copy is `expr`.
@@ -168,7 +202,10 @@ impl Translator<'_> {
         hole: Option<&Ident>,
     ) {
         let hole = hole.filter(|_| self.locals[place.local].can_change);
-        let moves = optional(hole.map(|hole| self.probe(quote!(moves), hole, hole)));
+        let mut moves = optional(hole.map(|hole| self.probe(quote!(moves), hole, hole)));
+        let has_move_closure = self.closures.iter().any(|closure| closure.moves);
+        let moves_inward =
+            optional(hole.filter(|_| has_move_closure).map(|hole| self.moves_inward(place, hole)));
         let path = &place.path;
         for closure in
             self.closures.iter_mut().rev().take_while(|closure| place.local < closure.first_own_local)
@@ -176,6 +213,7 @@ impl Translator<'_> {
             let uses = closure.captures.entry(place.local).or_default();
             if closure.moves {
                 access = quote!(Access::MoveInward);
+                moves = moves_inward.clone();
             } else {
                 uses.push(quote!(Use { path: &[#(#path),*], access: #access, moves: #moves }));
             }

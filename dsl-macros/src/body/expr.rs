@@ -228,7 +228,7 @@ impl Translator<'_> {
                 quote!(Expr::Range { start: #start, end: #end, inclusive: #inclusive })
             }
             Expr::Field(field) => {
-                let base = self.expr_in(&mut field.base, Context::place(context.usage, Access::Recorded));
+                let base = self.base_of_place(&mut field.base, context.usage);
                 let name = member_name(&field.member);
                 quote!(Expr::Field(&#base, #name))
             }
@@ -367,7 +367,7 @@ impl Translator<'_> {
             UnOp::Neg(_) => "Neg",
             UnOp::Not(_) => "Not",
             _ => {
-                let operand = self.expr_in(&mut unary.expr, Context::place(context.usage, Access::Recorded));
+                let operand = self.base_of_place(&mut unary.expr, context.usage);
                 *unary.expr = place_through("reference", quote!(), &unary.expr);
                 return quote!(Expr::Deref(&#operand));
             }

@@ -21,6 +21,7 @@ use crate::names::{self, hidden, line_of, runtime, runtime_at};
 use coercion::Coercion;
 use proc_macro2::{Delimiter, Group, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote, quote_spanned};
+use std::collections::HashMap;
 use syn::ext::IdentExt;
 use syn::{Expr, Ident, Lifetime, Pat};
 
@@ -45,6 +46,8 @@ pub struct Translator<'a> {
     labels: usize,
     /// Innermost last.
     closures: Vec<closure::OpenClosure>,
+    /// The holes of the places that a `move` closure goes through.
+    types_of_bases: HashMap<closure::PlaceName, Ident>,
     /// For each type that values are coerced to, its hole and slot if it has them.
     sites: Vec<Option<(Ident, usize)>>,
     /// What is checked after the body: method calls, and the names of macros.
@@ -126,6 +129,7 @@ pub fn translate(mut source: Source, errors: &mut Errors) -> Translation {
         targets: Vec::new(),
         labels: 1,
         closures: Vec::new(),
+        types_of_bases: HashMap::new(),
         sites: Vec::new(),
         searches: Vec::new(),
         macros: Vec::new(),

@@ -248,6 +248,14 @@ pub fn coerced<T: ?Sized>(target: Slot<T>) -> Resolved {
     Resolved::Indirection(Indirection::of(target))
 }
 
+/// A `move` closure takes the first reference among the `bases` of a place, and only otherwise the place itself.
+pub fn moves_inward(bases: &[Indirection], moves_place: Resolved) -> Resolved {
+    bases
+        .iter()
+        .find(|base| base.references > 0)
+        .map_or(moves_place, |reference| Resolved::Flag(reference.mutable))
+}
+
 pub fn operator<Trait, L: Mirror<Trait, R> + ?Sized, R: ?Sized>(
     _: Trait,
     _: Slot<L>,
