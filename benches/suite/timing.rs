@@ -1,6 +1,9 @@
 use std::time::Instant;
 use warpwright::{Device, Result};
 
+/// A call that takes longer is timed only once.
+const SLOW_MICROS: f64 = 100_000.0;
+
 /// The median of five runs of calls back to back, each run lasting about 20 ms and ending in one sync.
 pub fn median_micros(device: &Device, call: &mut dyn FnMut() -> Result<()>) -> Result<f64> {
     let mut timed = |calls: usize| -> Result<f64> {
@@ -9,8 +12,10 @@ pub fn median_micros(device: &Device, call: &mut dyn FnMut() -> Result<()>) -> R
         device.sync()?;
         Ok(start.elapsed().as_secs_f64() * 1e6 / calls as f64)
     };
-    let once = timed(1)?;
-    if once > 100_000.0 {
+    // The first call may have had to compile.
+    if timed(1)? > SLOW_MICROS
+        && let once @ SLOW_MICROS.. = timed(1)?
+    {
         return Ok(once);
     }
     let calls = ((20_000.0 / timed(5)?) as usize).clamp(1, 2000);

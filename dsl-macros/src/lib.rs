@@ -15,7 +15,7 @@ use proc_macro::TokenStream;
 
 /// Makes a function a kernel, with `name::launch`, `name::launch_unchecked` and `name::cuda_source`.
 ///
-/// Options: `fma`, `fast_math`, `no_premises`, `no_terminate`, `address_type = "dynamic"`, `max_threads = N`, `min_blocks = N`.
+/// Options: `fma`, `fast_math`, `no_premises`, `no_terminate`, `address_type = "dynamic"`, `max_registers = N`, `max_threads = N`, `min_blocks = N`.
 /// A parameter marked `#[comptime]` is a constant of the compiled kernel.
 #[proc_macro_attribute]
 pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {

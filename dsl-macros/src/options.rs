@@ -15,6 +15,7 @@ pub struct KernelOptions {
     pub dynamic_addresses: bool,
     pub max_threads: Option<u32>,
     pub min_blocks: Option<u32>,
+    pub max_registers: Option<u32>,
 }
 
 #[derive(Default)]
@@ -54,6 +55,7 @@ impl KernelOptions {
                 Some("no_terminate") => options.no_terminate = true,
                 Some("no_premises") => options.no_premises = true,
                 Some("max_threads") => options.max_threads = Some(number(&meta, 1024)?),
+                Some("max_registers") => options.max_registers = Some(number(&meta, 255)?),
                 Some("min_blocks") => options.min_blocks = Some(number(&meta, 32)?),
                 Some("address_type") => {
                     let value: LitStr = meta.value()?.parse()?;
@@ -65,7 +67,7 @@ impl KernelOptions {
                 }
                 _ => {
                     return Err(meta.error(
-                        r#"unknown option; `#[kernel]` takes `fma`, `fast_math`, `no_premises`, `no_terminate`, `address_type = "dynamic"`, `max_threads = N` and `min_blocks = N`"#,
+                        r#"unknown option; `#[kernel]` takes `fma`, `fast_math`, `no_premises`, `no_terminate`, `address_type = "dynamic"`, `max_registers = N`, `max_threads = N` and `min_blocks = N`"#,
                     ));
                 }
             }

@@ -202,6 +202,28 @@ fn a_value_that_a_copied_exit_uses_is_still_there_afterwards() {
     }
 }
 
+#[kernel(max_registers = 64)]
+fn keep_pairs(x: &[u32], out: &mut [u32]) {
+    let first = if x[0] & 32 == 0 { None } else { Some([x[1], x[1]]) };
+    let second = if x[0] & 128 == 0 { first } else { Some([x[1]; 2]) };
+    let sum = |pair: Option<[u32; 2]>| pair.map_or(0, |pair| pair.iter().sum());
+    out[THREAD_POS] = sum(first) * 100 + sum(second);
+}
+
+#[test]
+fn the_array_of_an_absent_variant_is_never_undefined() {
+    let device = device();
+    let grid = Grid::new(1, 256);
+    let mut out = device.zeros([256]).unwrap();
+    for (flags, expected) in [(0, 0), (32, 1414), (128, 14), (160, 1414)] {
+        let x = upload(&device, &[flags, 7]);
+        keep_pairs::launch(&device, grid, &x, &mut out).unwrap();
+        assert_eq!(out.to_vec().unwrap(), [expected; 256]);
+        let source = keep_pairs::cuda_source(&device, grid, &x, &mut out).unwrap();
+        assert!(source.contains("[2]{};") && source.contains("__launch_bounds__(256, 4)"), "{source}");
+    }
+}
+
 #[kernel]
 fn rotate(steps: usize, values: &mut [[u16; 4]]) {
     let [mut a, mut b, mut c, d] = values[ABSOLUTE_POS];

@@ -19,7 +19,7 @@ fn compiled_forms(device: &Device, name: &str) -> usize {
 }
 
 #[test]
-fn one_form_without_checks_serves_every_size_that_fits() {
+fn one_form_serves_every_size_that_fits_and_a_second_finds_the_faults() {
     let device = device();
     for (width, height) in [(1, 1), (2, 9), (3, 3), (4, 4), (9, 5), (13, 2)] {
         let values = Vec::from_iter((0..width * height).map(|i| (i * i) as u32));
@@ -36,11 +36,8 @@ fn one_form_without_checks_serves_every_size_that_fits() {
         assert_eq!(sums.to_vec().unwrap(), Vec::from_iter(expected));
     }
     assert_eq!(compiled_forms(&device, "cross_sums"), 1);
-}
 
-#[test]
-fn a_launch_that_reaches_one_element_too_far_faults() {
-    let device = device();
+    // A GPU's kernels are shared by all tests, so the forms are counted in one.
     let grid = Grid::new([2, 2, 1], [4, 4, 1]);
     let run = |image_len, sums_len| {
         let mut sums = device.zeros([sums_len]).unwrap();

@@ -171,6 +171,7 @@ fn launchers(
         _ => quote!(Exact),
     };
     let (max_threads, min_blocks) = (options.max_threads.unwrap_or(1024), optional(options.min_blocks));
+    let max_registers = optional(options.max_registers);
     let explicit = explicit_arguments(generics);
     let (name, binds) = (item.sig.ident.unraw().to_string(), arguments.iter().map(|argument| &argument.bind));
     let call = quote! {
@@ -185,6 +186,7 @@ fn launchers(
                     dynamic_addresses: #dynamic_addresses,
                     max_threads: #max_threads,
                     min_blocks: #min_blocks,
+                    max_registers: #max_registers,
                 };
                 &OPTIONS
             },

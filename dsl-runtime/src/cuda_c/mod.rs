@@ -134,7 +134,9 @@ impl Printer<'_> {
                 Space::Shared { offset, .. } => {
                     format!("{ty}* const {name} = ({ty}*)(shared_memory + {offset});")
                 }
-                Space::Local { len } => format!("{ty} {name}[{}];", len.max(&1)),
+                Space::Local { len, starts_zeroed } => {
+                    format!("{ty} {name}[{}]{};", len.max(&1), if *starts_zeroed { "{}" } else { "" })
+                }
                 Space::Table(values) => {
                     // Not every float has a literal.
                     let bits = memory.ty.unsigned();

@@ -164,6 +164,9 @@ pub(crate) enum Space {
     },
     Local {
         len: usize,
+        /// Whether it may be copied before it is written, as the payload of an absent variant is.
+        /// That is undefined in C++, and the assembler has given wrong values for it.
+        starts_zeroed: bool,
     },
     Table(Vec<u128>),
 }

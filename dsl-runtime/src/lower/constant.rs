@@ -65,7 +65,7 @@ impl Lowerer {
             return Ok(node);
         }
         for memory in &mut self.kernel.memories[first_memory..] {
-            if let Space::Local { len } = memory.space {
+            if let Space::Local { len, .. } = memory.space {
                 memory.space = Space::Table(vec![0; len]);
             }
         }

@@ -47,6 +47,16 @@ pub struct KernelOptions {
     pub dynamic_addresses: bool,
     pub max_threads: u32,
     pub min_blocks: Option<u32>,
+    pub max_registers: Option<u32>,
+}
+
+impl KernelOptions {
+    /// A number of blocks that fit a multiprocessor only within `max_registers`. Every NVRTC takes a limit in this form.
+    fn blocks_to_limit_registers(&self, block: [u32; 3]) -> Option<u32> {
+        const REGISTERS: u32 = 1 << 16;
+        let threads = block.iter().product::<u32>().next_multiple_of(crate::ir::WARP_SIZE as u32);
+        Some(REGISTERS.div_ceil(self.max_registers? * threads))
+    }
 }
 
 /// What selects a compiled kernel, beside the arguments' signature.
@@ -118,7 +128,8 @@ pub(crate) fn lower(
     target: Target,
 ) -> Result<Kernel> {
     let run = || {
-        let KernelOptions { name, floats, min_blocks, .. } = *options;
+        let KernelOptions { name, floats, .. } = *options;
+        let min_blocks = options.min_blocks.max(options.blocks_to_limit_registers(instance.block));
         let mut lowerer = Lowerer {
             instance,
             may_terminate: !options.no_terminate,

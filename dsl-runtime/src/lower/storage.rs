@@ -21,7 +21,7 @@ const MOST_LOCAL_BYTES: usize = 256 << 10;
 pub(super) fn check_local_bytes(kernel: &Kernel) -> Result<()> {
     let used = kernel.memories.iter().zip(kernel.memories_in_use()).filter(|(_, used)| *used);
     let arrays = Vec::from_iter(used.filter_map(|(memory, _)| match memory.space {
-        Space::Local { len } => Some((len.saturating_mul(memory.ty.size()), &memory.name)),
+        Space::Local { len, .. } => Some((len.saturating_mul(memory.ty.size()), &memory.name)),
         _ => None,
     }));
     let total = arrays.iter().fold(0usize, |total, (bytes, _)| total.saturating_add(*bytes));
@@ -46,6 +46,8 @@ struct State {
     /// How many of it there are, if it lies within arrays.
     copies: Option<usize>,
     kind: Kind,
+    /// Whether it lies in one of the forms that a value may have.
+    may_be_absent: bool,
     content: Content,
 }
 
@@ -90,14 +92,21 @@ impl PartialEq for Node {
     }
 }
 
+impl State {
+    fn empty_part(&self) -> Self {
+        Self { name: self.name.clone(), observed: 0, content: Content::Empty, ..*self }
+    }
+}
+
 impl Node {
-    fn new(name: Option<String>, born: u64, copies: Option<usize>, kind: Kind) -> Self {
-        Self(Rc::new(RefCell::new(State { name, born, observed: 0, copies, kind, content: Content::Empty })))
+    fn of(state: State) -> Self {
+        Self(Rc::new(RefCell::new(state)))
     }
 
-    fn child(&self, field: &str) -> Self {
-        let State { name, born, copies, kind, .. } = &*self.0.borrow();
-        Self::new(name.as_ref().map(|name| format!("{name}_{field}")), *born, *copies, *kind)
+    fn child(&self, field: &str, may_be_absent: bool) -> Self {
+        let parent = self.0.borrow();
+        let name = parent.name.as_ref().map(|name| format!("{name}_{field}"));
+        Self::of(State { name, may_be_absent: may_be_absent || parent.may_be_absent, ..parent.empty_part() })
     }
 
     /// The length and the elements' node, if it holds an array.
@@ -140,7 +149,15 @@ impl Lowerer {
     }
 
     pub(super) fn new_node_of(&mut self, kind: Kind, name: Option<&str>) -> Node {
-        Node::new(name.map(Into::into), self.tick(), None, kind)
+        Node::of(State {
+            name: name.map(Into::into),
+            born: self.tick(),
+            observed: 0,
+            copies: None,
+            kind,
+            may_be_absent: false,
+            content: Content::Empty,
+        })
     }
 
     pub(super) fn variable(&mut self, name: Option<&str>) -> Place {
@@ -311,7 +328,7 @@ impl Lowerer {
 
     fn make_case(&mut self, node: &Node, form: &Form, arity: usize) -> Flow<(Node, Rc<[Node]>)> {
         if matches!(node.0.borrow().content, Content::Empty) {
-            let content = Content::Cases(node.child("tag"), Vec::new());
+            let content = Content::Cases(node.child("tag", false), Vec::new());
             node.0.borrow_mut().content = content;
         }
         let is_pointer = |form: &Form| matches!(form, Form::Pointer(_));
@@ -323,7 +340,8 @@ impl Lowerer {
             },
             _ => return Err(self.mismatch()),
         };
-        let fields: Rc<[Node]> = (0..arity).map(|index| node.child(&form.field_name(index))).collect();
+        let fields: Rc<[Node]> =
+            (0..arity).map(|index| node.child(&form.field_name(index), form.varies())).collect();
         if let Content::Cases(_, cases) = &mut node.0.borrow_mut().content {
             cases.push((form.clone(), fields.clone()));
         }
@@ -341,7 +359,7 @@ impl Lowerer {
             Content::Empty => {
                 let copies = state.copies.unwrap_or(1).saturating_mul(len);
                 state.content =
-                    Content::Array(len, Node::new(state.name.clone(), state.born, Some(copies), state.kind));
+                    Content::Array(len, Node::of(State { copies: Some(copies), ..state.empty_part() }));
             }
             _ => return Err(self.error("a `Sequence` must have the same length on every path")),
         }
@@ -353,13 +371,13 @@ impl Lowerer {
     }
 
     fn new_cell(&mut self, node: &Node, ty: ScalarType) -> Cell {
-        let State { name, copies, .. } = &*node.0.borrow();
+        let State { name, copies, may_be_absent, .. } = &*node.0.borrow();
         let home = match *copies {
             Some(len) => {
                 let name = name.clone().unwrap_or("array".into());
                 self.kernel.memories.push(Memory {
                     name,
-                    space: Space::Local { len },
+                    space: Space::Local { len, starts_zeroed: *may_be_absent },
                     ty,
                     grain: ty.size(),
                     elements: None,

@@ -122,7 +122,7 @@ impl Watcher<'_> {
     /// One loop stays one, and looks whenever the count of waits has reached a chunk.
     fn within_the_pass(&mut self, repeat: &mut Stmt, passes: u32) {
         let waits = *self.waits.get_or_insert_with(|| {
-            let space = Space::Local { len: 1 };
+            let space = Space::Local { len: 1, starts_zeroed: false };
             self.kernel.memories.push(Memory {
                 name: "waits".into(),
                 space,

@@ -90,7 +90,7 @@ impl Machine<'_> {
     #[inline(never)]
     pub fn load(&mut self, request: Request, thread: &Thread, shared: &mut Watched) -> Outcome<u128> {
         let bits = match &self.program.memories[request.memory.0].space {
-            Space::Local { len } => thread.registers[self.local(request, *len, thread)?],
+            Space::Local { len, .. } => thread.registers[self.local(request, *len, thread)?],
             Space::Table(values) => values[self.index(request, values.len(), thread)?],
             _ => return self.load_bytes(request, thread, shared),
         };
@@ -105,7 +105,7 @@ impl Machine<'_> {
         thread: &mut Thread,
         shared: &mut Watched,
     ) -> Outcome<()> {
-        if let Space::Local { len } = self.program.memories[request.memory.0].space {
+        if let Space::Local { len, .. } = self.program.memories[request.memory.0].space {
             let register = self.local(request, len, thread)?;
             thread.registers[register] = value;
             return Ok(());

@@ -129,7 +129,7 @@ impl Program {
         for (memory, used) in kernel.memories.iter().zip(kernel.memories_in_use()) {
             let start = builder.program.registers.len();
             builder.program.local_starts.push(start);
-            if let (Space::Local { len }, true) = (&memory.space, used) {
+            if let (Space::Local { len, .. }, true) = (&memory.space, used) {
                 builder.program.registers.resize(start + len, 0);
             }
         }

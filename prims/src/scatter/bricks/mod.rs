@@ -59,7 +59,8 @@ impl Brick {
     }
 }
 
-#[kernel(no_terminate, no_premises)]
+// With more registers, a multiprocessor would hold one block of 512 threads instead of two.
+#[kernel(no_terminate, no_premises, max_registers = 64)]
 fn scatter_bricks<
     T: Element,
     I: Read<Item: Int>,
