@@ -155,7 +155,7 @@ agreeing! {
     fn a_range_ends_at_the_end_of_its_type(x) {
         let mut bytes = 253 + x.rem_euclid(3) as u8..=u8::MAX;
         let count = bytes.by_ref().filter(|byte| byte % 2 == 1).count();
-        let lowest = (i8::MIN..=i8::MIN + 2).filter(|_| true).rev().last();
+        let lowest = (i8::MIN..=i8::MIN + 2).filter(|_| true).rev().skip(1).min();
         count as i64 * 1000 + bytes.next().map_or(0, i64::from) + lowest.map_or(0, i64::from) + bytes.is_empty() as i64
     }
 

@@ -66,7 +66,7 @@ agreeing! {
         *cache.get_or_insert_with(|| x * 9) += 1;
         let taken = cache.take_if(|value| *value > 2);
         let either = cache.xor(taken).and(Some(Some(x))).flatten();
-        digest(&[taken.map_or_else(|| -4, |value| value), either.unwrap(), cache.iter().sum(), *cache.insert(5)])
+        digest(&[taken.map_or_else(|| -x, |value| value + 1), either.unwrap(), cache.iter().sum(), *cache.insert(5)])
     }
 
     fn slices_give_ranges_that_they_have(x) {

@@ -155,7 +155,7 @@ fn variants(definition: &Definition, options: &DeviceOptions) -> TokenStream {
         quote!(#rt::Variant { name: #name, fields: &[#(#fields),*], family: #family, index: #index, discriminant: #discriminant })
     });
     let header = definition.impl_header(&quote!(#rt::DeviceType), &definition.input.generics);
-    quote!(unsafe #header { const VARIANTS: &'static [#rt::Variant] = &[#(#variants),*]; })
+    quote!(#[diagnostic::do_not_recommend] unsafe #header { const VARIANTS: &'static [#rt::Variant] = &[#(#variants),*]; })
 }
 
 fn device_value(definition: &Definition) -> TokenStream {
