@@ -134,9 +134,15 @@ impl Printer<'_> {
                 Space::Shared { offset, .. } => {
                     format!("{ty}* const {name} = ({ty}*)(shared_memory + {offset});")
                 }
-                Space::Local { len, starts_zeroed } => {
-                    format!("{ty} {name}[{}]{};", len.max(&1), if *starts_zeroed { "{}" } else { "" })
+                // It is a loop, since NVRTC 12.1 can hang on 128-bit arrays that have only constant stores.
+                Space::Local { len, starts_zeroed: true } => {
+                    let i = self.names.fresh("zeroed");
+                    format!(
+                        "{ty} {name}[{}]; for (int {i} = 0; {i} < {len}; ++{i}) {name}[{i}] = 0;",
+                        len.max(&1)
+                    )
                 }
+                Space::Local { len, .. } => format!("{ty} {name}[{}];", len.max(&1)),
                 Space::Table(values) => {
                     // Not every float has a literal.
                     let bits = memory.ty.unsigned();
