@@ -220,7 +220,10 @@ fn the_array_of_an_absent_variant_is_never_undefined() {
         keep_pairs::launch(&device, grid, &x, &mut out).unwrap();
         assert_eq!(out.to_vec().unwrap(), [expected; 256]);
         let source = keep_pairs::cuda_source(&device, grid, &x, &mut out).unwrap();
-        assert!(source.contains("[zeroed] = 0;") && source.contains("__launch_bounds__(256, 4)"), "{source}");
+        assert!(
+            source.contains("[zeroed] = {};") && source.contains("__launch_bounds__(256, 4)"),
+            "{source}"
+        );
     }
 }
 

@@ -138,7 +138,7 @@ impl Printer<'_> {
                 Space::Local { len, starts_zeroed: true } => {
                     let i = self.names.fresh("zeroed");
                     format!(
-                        "{ty} {name}[{}]; for (int {i} = 0; {i} < {len}; ++{i}) {name}[{i}] = 0;",
+                        "{ty} {name}[{}]; for (int {i} = 0; {i} < {len}; ++{i}) {name}[{i}] = {{}};",
                         len.max(&1)
                     )
                 }
